@@ -80,28 +80,35 @@ function weigh(record: OperationRecord, confirmation: Confirmation, stamp: Stamp
       ? hold(record, step, stamp)
       : contradict(record, step, stamp);
   }
+  const namesRequest = known !== undefined && reference === known;
   if (verdict === 'absent' || verdict === 'not_applicable') {
     if (isOtherRequest || standing === 'none') return record;
     if (standing === 'done') return contradict(record, step, stamp);
     // Word of an earlier attempt's request, or of one still on its way, must not free the effect.
-    const isLatest =
-      (known !== undefined && reference === known) || isOnlyRequest(record, step, kept.atMs);
+    const isLatest = namesRequest || isOnlyRequest(record, step, kept.atMs);
     const hasArrived = isPending(record, step) || kept.atMs >= verifiableFromMs(record);
     return isLatest && hasArrived ? apply(record, confirmation, kept, stamp) : record;
   }
   if (known === undefined && wasRefused(record, confirmation))
     return contradict(record, step, stamp);
-  if (standing === 'open' && !isOtherRequest) return apply(record, confirmation, kept, stamp);
+  if (standing === 'open' && !isOtherRequest) {
+    if (namesRequest || isFirstUse(record)) return apply(record, confirmation, kept, stamp);
+    // It may be a redelivery from before the eviction, with another payload's result.
+    if (verdict === 'correct') return record;
+  }
   const agrees = verdict === 'correct' && standing === 'done' && !isOtherRequest;
   return agrees ? record : contradict(record, step, stamp);
 }
 
 /** Whether word that came at `atMs` can only be about the effect's present request. */
 function isOnlyRequest(record: OperationRecord, step: string | undefined, atMs: number): boolean {
-  // Attempts count from 1 again after an eviction, under the same id.
-  const isFirstUse = record.history.every(({ event }) => event !== 'decided-evict');
   const startedAtMs = stepOf(record, step ?? WHOLE_OPERATION)?.startedAtMs ?? 0;
-  return record.attempts === 1 && isFirstUse && atMs >= startedAtMs;
+  return record.attempts === 1 && isFirstUse(record) && atMs >= startedAtMs;
+}
+
+/** After an eviction the id is the same, and attempts count from 1 again. */
+function isFirstUse({ history }: OperationRecord): boolean {
+  return history.every(({ event }) => event !== 'decided-evict');
 }
 
 /** The provider has also said that this very request had no effect, so it may have run again. */

@@ -1,14 +1,25 @@
-import { isSettled, type OperationRecord, type Outcome, WHOLE_OPERATION } from './record.js';
+import {
+  isSettled,
+  type OperationRecord,
+  type Outcome,
+  stepsIn,
+  WHOLE_OPERATION,
+} from './record.js';
 import { ALWAYS_SAFE } from './safety.js';
 
 /** What an attempt says about itself. */
-export type Report =
+export type Report = {
+  /** Steps that an earlier attempt left open, and that this one came to its end without. */
+  readonly skippedSteps?: readonly string[];
+} & (
   | {
       readonly kind: 'completed' | 'not_applicable' | 'failed';
       readonly outcome: Outcome;
       readonly reason?: string;
       /** The result tells the caller that the work was not done, as a 4xx does. */
       readonly declined?: boolean;
+      /** Untraced steps that may have had their effect, or may yet have it. */
+      readonly doubtedSteps?: readonly string[];
     }
   | {
       readonly kind: 'retryable' | 'unknown' | 'pending';
@@ -18,7 +29,8 @@ export type Report =
       /** For the history, where the kind does not say enough. */
       readonly event?: 'not-started' | 'batch-failed' | undefined;
       readonly stepErrors?: StepErrors | undefined;
-    };
+    }
+);
 
 /** The steps that failed in an attempt, by whether their errors left the handler. */
 export interface StepErrors {
@@ -60,6 +72,7 @@ export function owns(record: OperationRecord, reporter: Reporter): boolean {
 export interface Observations {
   /** A commit or a step that the handler asked for, and that Semel could not carry out. */
   readonly notCarriedOut?: 'commit' | 'step' | undefined;
+  readonly askedToCommit?: boolean;
   /** The steps that were still running at the end, or had failed with an unknown outcome. */
   readonly unknownSteps?: readonly string[] | undefined;
   readonly stepErrors?: StepErrors | undefined;
@@ -74,13 +87,20 @@ const NOT_CARRIED_OUT = {
 export function correctedReport(
   record: OperationRecord,
   report: Report,
-  { notCarriedOut, unknownSteps, stepErrors }: Observations,
+  { notCarriedOut, askedToCommit, unknownSteps = [], stepErrors }: Observations,
 ): Report {
+  const doubtedSteps = unknownSteps.filter((name) => record.untracedSteps?.includes(name));
+  const tried = [unknownSteps, ...Object.values(stepErrors ?? {})].flat();
+  const open = stepsIn(record, 'started').map(([name]) => name);
+  const hasComeToItsEnd = notCarriedOut !== 'step' && ('outcome' in report || askedToCommit);
+  const skippedSteps = hasComeToItsEnd ? open.filter((name) => !tried.includes(name)) : [];
+  if (!('outcome' in report)) {
+    // An untraced step has no entry that could stay open, so its doubt falls on the whole attempt.
+    const kind = doubtedSteps.length > 0 && report.kind === 'retryable' ? 'unknown' : report.kind;
+    return { ...report, kind, stepErrors, skippedSteps };
+  }
   // Storing this result would tell duplicates of writes or steps that never happened.
-  if ('outcome' in report)
-    return notCarriedOut ? { kind: 'unknown', reason: NOT_CARRIED_OUT[notCarriedOut] } : report;
-  // An untraced step has no entry that could stay open, so its doubt falls on the whole attempt.
-  const hasUntracedDoubt = unknownSteps?.some((name) => record.untracedSteps?.includes(name));
-  const kind = hasUntracedDoubt && report.kind === 'retryable' ? 'unknown' : report.kind;
-  return { ...report, kind, stepErrors };
+  return notCarriedOut
+    ? { kind: 'unknown', reason: NOT_CARRIED_OUT[notCarriedOut], skippedSteps }
+    : { ...report, doubtedSteps, skippedSteps };
 }

@@ -8,6 +8,7 @@ import { hasOpenStep, type OperationRecord, type Outcome, stepOf, stepsIn } from
 import { keepingStepDoubts } from './redeploy.js';
 import { owns, type Report, type Reporter } from './report.js';
 import { isDoubtedOutsideSteps, isUnsafeToThaw, waitingState } from './safety.js';
+import { withStepDoubted, withWindowClosed } from './step-end.js';
 
 /** Applies an attempt's report. One with an outcome settles the record, unless doubts remain. */
 export function settle(
@@ -31,8 +32,22 @@ function applyReport(
     mayHaveActed && reporter.repeats ? raiseOverrun(stored, reporter, reporter, stamp) : stored;
   if (!owns(record, reporter))
     return mayHaveActed && record === stored ? reportLate(record, reporter, report, stamp) : record;
-  if (!('outcome' in report)) return endUnsettled(record, reporter, report, stamp);
+  // A retry would end in the same way, and so never come to these steps either.
+  const { skippedSteps = [] } = report;
+  const owned = skippedSteps.reduce((next, name) => withWindowClosed(next, name, stamp), record);
+  return 'outcome' in report
+    ? endWithOutcome(owned, reporter, report, stamp)
+    : endUnsettled(owned, reporter, report, stamp);
+}
 
+function endWithOutcome(
+  owned: OperationRecord,
+  reporter: Reporter,
+  report: Extract<Report, { outcome: Outcome }>,
+  stamp: Stamp,
+): OperationRecord {
+  const { doubtedSteps = [] } = report;
+  const record = doubtedSteps.reduce((next, name) => withStepDoubted(next, name, stamp), owned);
   if (hasOpenStep(record)) {
     const reason = `the handler ended (${report.kind}) while a step's outcome was unknown`;
     // Even a final error may be only a step's, and say nothing of the work around it.

@@ -53,7 +53,7 @@ export function endStep(
   if (stored?.state === 'done') return record;
   // This call had no effect, but the earlier attempt that left the step open may have had one.
   if (end.kind === 'absent' && end.step.attempt !== reporter.attempt)
-    return end.isFinal && stored ? withWindowClosed(record, end.name, stored, stamp) : record;
+    return end.isFinal ? withWindowClosed(record, end.name, stamp) : record;
   const step = end.kind === 'pending' ? asPendingStep(end.step) : end.step;
   const untraced = !stored && step.safeUntilMs === ALWAYS_SAFE;
   if (untraced && end.kind === 'unknown') return withStepDoubted(record, end.name, stamp);
@@ -78,19 +78,24 @@ export function endStep(
 }
 
 /** No rerun will ever end this open step, so it is left to `verify`, like one that is not safe. */
-function withWindowClosed(
+export function withWindowClosed(
   record: OperationRecord,
   name: string,
-  step: StepRecord,
   stamp: Stamp,
 ): OperationRecord {
+  const step = stepOf(record, name);
+  if (step?.state !== 'started') return record;
   const safeUntil = Math.min(step.safeUntilMs, stamp.nowMs);
   const steps = { ...record.steps, [name]: { ...step, safeUntilMs: safeUntil } };
   return advance(record, { steps }, { event: 'step-held', step: name }, stamp);
 }
 
 /** An untraced step is only noted. As an open step, it would keep the handler from finishing. */
-function withStepDoubted(record: OperationRecord, name: string, stamp: Stamp): OperationRecord {
+export function withStepDoubted(
+  record: OperationRecord,
+  name: string,
+  stamp: Stamp,
+): OperationRecord {
   const { doubtedSteps: names = [] } = record;
   if (names.includes(name)) return record;
   return advance(

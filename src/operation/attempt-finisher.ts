@@ -75,6 +75,7 @@ export class AttemptFinisher {
     const swallowed = 'outcome' in said ? (failure ?? steps.startFailure) : undefined;
     const report = correctedReport(writer.record, said, {
       ...steps.observations(error),
+      askedToCommit: committer.isUsed,
       ...(failure !== undefined && { notCarriedOut: 'commit' }),
     });
 

@@ -1,14 +1,14 @@
 import { expect, it } from 'vitest';
 import { correctedReport } from '../../src/core/report.js';
-import { claimed, stepPolicy } from './support.js';
+import { claimed, stepPolicy, WINDOW, withOpenStep } from './support.js';
 
 const completed = { kind: 'completed', outcome: { resultJson: '1' } };
 const retryable = { kind: 'retryable', reason: 'RetryableError' };
 const running = () => claimed(true, { steps: [stepPolicy('mail', true), stepPolicy('charge')] });
 
 it('a report stands if Semel saw nothing against it', () => {
-  expect(correctedReport(running(), completed, { unknownSteps: ['mail'] })).toBe(completed);
-  expect(correctedReport(running(), retryable, {})).toEqual(retryable);
+  expect(correctedReport(running(), completed, {})).toMatchObject(completed);
+  expect(correctedReport(running(), retryable, {})).toMatchObject(retryable);
 });
 
 it.each([
@@ -18,8 +18,9 @@ it.each([
   expect(correctedReport(running(), completed, { notCarriedOut })).toEqual({
     kind: 'unknown',
     reason,
+    skippedSteps: [],
   });
-  expect(correctedReport(running(), retryable, { notCarriedOut })).toEqual(retryable);
+  expect(correctedReport(running(), retryable, { notCarriedOut })).toMatchObject(retryable);
 });
 
 it('"nothing happened" is overruled by an untraced step whose outcome is unknown', () => {
@@ -32,8 +33,28 @@ it('"nothing happened" is overruled by an untraced step whose outcome is unknown
 
 it('a failure carries the errors of its steps', () => {
   const stepErrors = { thrown: ['charge'], caught: [] };
-  expect(correctedReport(running(), retryable, { stepErrors })).toEqual({
+  expect(correctedReport(running(), retryable, { stepErrors })).toMatchObject({
     ...retryable,
     stepErrors,
   });
+});
+
+it('a result names the untraced steps whose outcome is unknown', () => {
+  const report = correctedReport(running(), completed, { unknownSteps: ['charge', 'mail'] });
+  expect(report.doubtedSteps).toEqual(['mail']);
+});
+
+it('an open step counts as skipped only if the handler came to its end without trying it', () => {
+  const open = withOpenStep(running(), 'charge', WINDOW);
+  const skipped = (report, seen) => correctedReport(open, report, seen).skippedSteps;
+  const committing = { askedToCommit: true };
+  expect(skipped(completed, {})).toEqual(['charge']);
+  expect(skipped(retryable, committing)).toEqual(['charge']);
+  expect(skipped(completed, { ...committing, notCarriedOut: 'commit' })).toEqual(['charge']);
+
+  expect(skipped(retryable, {})).toEqual([]);
+  expect(skipped(completed, { notCarriedOut: 'step' })).toEqual([]);
+  expect(skipped(completed, { unknownSteps: ['charge'] })).toEqual([]);
+  expect(skipped(completed, { stepErrors: { thrown: [], caught: ['charge'] } })).toEqual([]);
+  expect(skipped(completed, { stepErrors: { thrown: ['charge'], caught: [] } })).toEqual([]);
 });

@@ -210,3 +210,26 @@ it('only the owner can amend a result, and only once it is stored', () => {
   expect(amended(completed, claimed())).toBe(completed);
   expect(amended(running, running)).toBe(running);
 });
+
+it('leaves a safe step that the handler no longer comes to for verify', () => {
+  const open = withOpenStep(claimed(true), 'charge', WINDOW);
+  const stateAfter = (kind, skippedSteps) => report(open, kind, 5, open, { skippedSteps }).state;
+  expect(stateAfter('failed', [])).toBe('retryable');
+  expect(stateAfter('failed', ['charge'])).toBe('awaiting_confirmation');
+  expect(stateAfter('unknown', ['charge'])).toBe('awaiting_confirmation');
+});
+
+it('leaves alone a skipped step that has ended after all', () => {
+  const done = withDoneStep(claimed(true), 'charge');
+  const ended = report(done, 'completed', 5, done, { skippedSteps: ['charge', 'gone'] });
+  expect(ended.history.map(({ event }) => event)).not.toContain('step-held');
+});
+
+it('remembers an untraced step that was still running, for a compensation', () => {
+  const running = claimed(true);
+  expect(report(running, 'completed', 5, running, { doubtedSteps: ['mail'] })).toMatchObject({
+    state: 'completed',
+    doubtedSteps: ['mail'],
+  });
+  expect(report(running, 'completed').doubtedSteps).toBeUndefined();
+});

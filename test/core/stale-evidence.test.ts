@@ -35,6 +35,16 @@ it("after an eviction, absent frees a pending effect only with its request's ref
   expect(told(pending, 'absent', 30_002, { reference: 'r2' }).state).toBe('retryable');
 });
 
+it("after an eviction, correct completes a pending effect only with its request's reference", () => {
+  const again = admit(decided(recordIn('completed'), 'evict'), 30_000).next;
+  const pending = pendingWork(again, 'r2', 30_001);
+  const unknown = report(again, 'unknown', 30_001);
+  expect(told(pending, 'correct', 30_002).state).toBe('awaiting_confirmation');
+  expect(told(unknown, 'correct', 30_002, { reference: 'r1' }).state).toBe('awaiting_confirmation');
+  expect(told(unknown, 'divergent', 30_002, { compensate: true }).state).toBe('manual_review');
+  expect(told(pending, 'correct', 30_002, { reference: 'r2' }).state).toBe('completed');
+});
+
 it('absent from before a step began is not about its request', () => {
   const stateIfToldAt = (nowMs) =>
     pendingStep(false, told(claimed(true), 'absent', nowMs, charge)).state;
