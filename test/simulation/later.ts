@@ -52,8 +52,6 @@ export class LaterDecisions {
 
   #callBack({ run: { account }, act }: Call, reference: string, isApproved: boolean): void {
     const { fleet, scenario, checker } = this.#world;
-    // An eviction is a person's word that the key's past no longer counts.
-    if (account.isEvicted) return;
     const verdict = isApproved ? 'correct' : 'absent';
     void fleet.invoke('callback', async (context, { process }) => {
       const operation = serviceOf(scenario, process.release).operations[0] as Operation;

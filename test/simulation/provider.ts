@@ -37,9 +37,11 @@ export class Provider {
   async perform(order: Order, signal?: AbortSignal): Promise<boolean> {
     const { checker, faults } = this.#world;
     const call = checker.calling(order);
+    // A final refusal covers every call so far, even one that lands after `declines` is lifted.
+    const isDeclined = call.act.effect === this.declines;
     try {
       if (faults.strikes('slow work')) await this.#dawdle(signal);
-      return await this.#send(call, signal);
+      return await this.#send(call, isDeclined, signal);
     } finally {
       checker.callEnded(call);
     }
@@ -48,7 +50,7 @@ export class Provider {
   async undo(act: Act, intent: Intent, reference: string, signal: AbortSignal): Promise<void> {
     const { checker } = this.#world;
     const call = checker.undoing(act, intent, reference);
-    await this.#send(call, signal).finally(() => checker.callEnded(call));
+    await this.#send(call, false, signal).finally(() => checker.callEnded(call));
     call.succeeded = true;
   }
 
@@ -101,12 +103,12 @@ export class Provider {
     });
   }
 
-  #send(call: Call, signal?: AbortSignal): Promise<boolean> {
+  #send(call: Call, isDeclined: boolean, signal?: AbortSignal): Promise<boolean> {
     const { checker, network, faults } = this.#world;
     const refuses = this.#isDown() || faults.strikes('provider refusal');
     const trip = this.#trip(call.left() || call.run.endedAtMs !== undefined);
     const arrive = (sentAtMs: number): boolean => {
-      if (call.act.effect === this.declines && !call.undoes) throw new FinalError('Declined');
+      if (isDeclined) throw new FinalError('Declined');
       if (refuses) throw new RetryableError();
       const isKnown = this.#remembers(call);
       const { version } = call.run.account.intent;

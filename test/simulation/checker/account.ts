@@ -74,6 +74,8 @@ export interface Lookup {
 /** One life of a key. An eviction ends it, and the key's next claim opens another. */
 export class Account {
   readonly intent: Intent;
+  /** The key's life before this one. */
+  readonly former: Account | undefined;
   /** The latest write, read only as the data that docs/record-format.md describes. */
   record: OperationRecord;
   writer: Invocation | undefined;
@@ -103,7 +105,8 @@ export class Account {
   /** Why its latest review was called for. */
   review: string | undefined;
 
-  constructor(record: OperationRecord) {
+  constructor(record: OperationRecord, former: Account | undefined) {
+    this.former = former;
     this.intent = record.subject as unknown as Intent;
     this.record = record;
   }

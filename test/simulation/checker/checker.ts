@@ -175,7 +175,7 @@ export class Checker {
       const isFree =
         !before || account?.isEvicted || Number(before.expiresAtMs) <= after.createdAtMs;
       this.expect(isFree, 'a record that held its key was replaced', intent);
-      account = new Account(after);
+      account = new Account(after, account);
       this.accounts.push(account);
       before = undefined;
     }

@@ -105,7 +105,10 @@ export class Messages {
   /** A message behind one that waits for a person keeps coming due. */
   isBehindReview(id: string): boolean {
     const message = this.#find(id);
-    if (!message?.group || message.record.history.at(-1)?.event !== 'waiting') return false;
+    if (!message?.group) return false;
+    const { state, history } = message.record;
+    // A job that has run is `waiting` too, while its provider decides.
+    if (history.at(-1)?.event !== 'waiting' || state === 'awaiting_confirmation') return false;
     return this.#stored.some(
       ({ group, record }) => group === message.group && record.state === 'manual_review',
     );

@@ -38,6 +38,7 @@ export function groundsFor(escalation: Escalation): string | undefined {
 export function mayBeContradicted(account: Account): boolean {
   const { confirmations, calls, runs, decidedAtMs, effects } = account;
   const requests = calls.filter(({ act }) => act.effect === confirmations[0]?.act.effect);
+  if (hasStaleCallbacks(account)) return true;
   return (
     confirmations.length > 0 &&
     (requests.length > 1 ||
@@ -45,6 +46,11 @@ export function mayBeContradicted(account: Account): boolean {
       runs.some(({ ending }) => ending === 'not done') ||
       effects.some(({ excuse }) => excuse))
   );
+}
+
+/** Those about an evicted use of the key come under the same id. */
+function hasStaleCallbacks({ former }: Account): boolean {
+  return former !== undefined && (former.confirmations.length > 0 || hasStaleCallbacks(former));
 }
 
 function ownGrounds(escalation: Escalation): string | undefined {
