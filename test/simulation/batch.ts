@@ -31,12 +31,21 @@ export const noTotals = (): Totals => ({
   failures: [],
 });
 
-/** Plays the seeds from `firstSeed` on. */
-export async function playAll(firstSeed: number, count: number): Promise<Totals> {
+export const traitsOfSeed = (seed: number): string[] => traitsOf(drawScenario(new Random(seed)));
+
+/** Goes through `count` seeds from `firstSeed` on, and plays those with all the `wanted` traits. */
+export async function playAll(
+  firstSeed: number,
+  count: number,
+  wanted: readonly string[] = [],
+): Promise<Totals> {
   const totals = noTotals();
   for (let seed = firstSeed; seed < firstSeed + count; seed++) {
-    const { scenario, violations, faults, counts, states } = await play(seed);
-    const traits = traitsOf(scenario);
+    const traits = traitsOfSeed(seed);
+    if (!wanted.every((trait) => traits.includes(trait))) continue;
+    const { violations, faults, counts, states } = await play(seed).catch((cause) => {
+      throw new Error(`The simulation itself failed. See where with --seed ${seed}`, { cause });
+    });
     totals.histories++;
     add(totals.faults, faults);
     add(totals.counts, counts);
@@ -64,10 +73,9 @@ export async function firstFailure(
   maxHistories: number,
 ): Promise<(Failure & { histories: number }) | undefined> {
   for (let seed = 1, histories = 0; histories < maxHistories; seed++) {
-    const own = traitsOf(drawScenario(new Random(seed)));
-    if (!traits.every((trait) => own.includes(trait))) continue;
-    histories++;
-    const [failure] = (await playAll(seed, 1)).failures;
+    const played = await playAll(seed, 1, traits);
+    histories += played.histories;
+    const [failure] = played.failures;
     if (failure) return { ...failure, histories };
   }
   return undefined;

@@ -36,9 +36,14 @@ export async function bundle(edit?: Edit): Promise<URL> {
   return url;
 }
 
+// Nothing reads the stacks of the errors that histories throw, and capturing them takes time.
 const WORKER = `
+  Error.stackTraceLimit = 0;
   const { parentPort, workerData: [url, name, ...input] } = require('node:worker_threads');
   import(url).then((batch) => batch[name](...input)).then((output) => parentPort.postMessage(output));`;
+
+/** A history makes megabytes of garbage, which is cheapest to collect while it is young. */
+const resourceLimits = { maxYoungGenerationSizeMb: 192 };
 
 /** Calls one of a bundle's functions in a thread of its own. */
 export async function inThread<TName extends 'playAll' | 'traces' | 'firstFailure' | 'enumerate'>(
@@ -48,7 +53,7 @@ export async function inThread<TName extends 'playAll' | 'traces' | 'firstFailur
 ): Promise<Awaited<ReturnType<(typeof Batch)[TName]>>> {
   const workerData = [url.href, name, ...input];
   const [output] = await once(
-    new Worker(WORKER, { eval: true, execArgv: [], workerData }),
+    new Worker(WORKER, { eval: true, execArgv: [], workerData, resourceLimits }),
     'message',
   );
   return output;

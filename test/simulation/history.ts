@@ -1,3 +1,4 @@
+import type { AsyncHook } from 'node:async_hooks';
 import {
   reconcileOnce,
   scheduleReconciler,
@@ -11,6 +12,7 @@ import { NO_ANSWER, unknownIn } from './checker/progress.js';
 import { type FaultCounts, Faults } from './faults.js';
 import { Fleet } from './fleet.js';
 import { operator } from './operator.js';
+import { processWide } from './product.js';
 import { Random } from './random.js';
 import { drawScenario, type Scenario } from './scenarios.js';
 import { DAY, HOUR, MINUTE, Simulator } from './simulator.js';
@@ -30,6 +32,7 @@ export interface History {
 
 /** Plays the history that the seed stands for. `trace` is filled with what happened. */
 export async function play(seed: number, trace?: string[]): Promise<History> {
+  dropOldTrails();
   const random = new Random(seed);
   const scenario = drawScenario(random);
   const simulator = new Simulator(random, trace);
@@ -56,6 +59,15 @@ export async function play(seed: number, trace?: string[]): Promise<History> {
   if (violations.length === 0 && random.chance(0.1))
     violations.push(...(await comeBackAfterRetention(world, intent)));
   return { scenario, violations, faults: faults.counts, counts, states };
+}
+
+/** A sandbox that has ended takes Semel's hook on promises with it. Here it would slow later histories. */
+function dropOldTrails(): void {
+  const trails = processWide<{ users: number; hook: AsyncHook }>('trails', () => {
+    throw new Error('src/runtime/trail.ts no longer keeps its hook under this name');
+  });
+  trails.users = 0;
+  trails.hook.disable();
 }
 
 /** Returns the first intent. */

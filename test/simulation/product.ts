@@ -2,3 +2,4 @@
 
 export { Admin } from '../../src/admin/admin.js';
 export { type Environment, provideEnvironment } from '../../src/runtime/environment.js';
+export { processWide } from '../../src/runtime/process-wide.js';

@@ -69,6 +69,15 @@ it('plays the same history for the same seed, whatever was played before', async
   expect(backwards.toReversed()).toEqual(forwards);
 });
 
+it('plays only the seeds that have the wanted traits', async () => {
+  const { histories, ends } = await inThread(url, 'playAll', 1, 200, ['sandbox', 'decided later']);
+  const traits = Object.keys(ends).map((end) => end.split(':')[0]);
+
+  expect(histories).toBeGreaterThan(0);
+  expect(HOSTS.filter((host) => traits.includes(host))).toEqual(['sandbox']);
+  expect(ends['decided later: completed']).toBe(ends['sandbox: completed']);
+});
+
 it('finds no violation in any order of two workers and a reconciler', async () => {
   const { orders, repeats, failure } = await inThread(url, 'enumerate', 'unsafe');
 
