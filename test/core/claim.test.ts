@@ -283,11 +283,12 @@ it('a retry that meets changed steps gives that as the reason for the review', (
 });
 
 it('a retry keeps the subject that a finished step has acted on', () => {
-  const first = claimed(true, { subject: 'first' });
-  const subjectAfter = (record) =>
-    admit(report(record, 'retryable'), 2, { safeToRerun: true, subject: 'second' }).next.subject;
-  expect([subjectAfter(first), subjectAfter(withDoneStep(first, 'charge'))]).toEqual([
-    'second',
-    'first',
+  const options = { safeToRerun: true, steps: [stepPolicy('charge')] };
+  const first = claimed(true, { ...options, subject: 'first' });
+  const retried = (record) =>
+    admit(report(record, 'retryable'), 2, { ...options, subject: 'second' }).next;
+  expect([retried(first), retried(withDoneStep(first, 'charge'))]).toMatchObject([
+    { state: 'processing', subject: 'second' },
+    { state: 'processing', subject: 'first' },
   ]);
 });

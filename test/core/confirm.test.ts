@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { escalate } from '../../src/core/advance.js';
-import { confirm } from '../../src/core/confirm.js';
+import { confirm, weighConfirmations } from '../../src/core/confirm.js';
 import { erase } from '../../src/core/erase.js';
+import { lapse } from '../../src/core/lapse.js';
 import { plan } from '../../src/core/plan.js';
 import { isWhole } from '../../src/core/stored-record.js';
 import {
@@ -236,4 +237,12 @@ it('correct agrees with a completed record whose always-safe step was in doubt',
   const record = { ...report(claimed(true), 'completed'), doubtedSteps: ['charge'] };
   expect(told(record, 'correct', { step: 'charge' }).concern).toBeUndefined();
   expect(told(record, 'correct', { step: 'ship' }).concern).toBe('contradicted');
+});
+
+it('a kept confirmation is weighed once, even if that changes nothing else', () => {
+  const lapsed = lapse(told(claimed(), 'absent', { nowMs: 2 }), at(LEASE_MS));
+  const weighed = weighConfirmations(lapsed, at(LEASE_MS + 1));
+  expect(events(weighed)).toEqual([...events(lapsed), 'confirmed']);
+  expect(weighed.confirmations).toEqual([{ verdict: 'absent', attempt: 1 }]);
+  expect(weighConfirmations(weighed, at(LEASE_MS + 2))).toBe(weighed);
 });

@@ -161,3 +161,9 @@ it("an answer says whether the last attempt was the reconciler's", () => {
   expect(resumed(['reconciler', 'process'], 5)).toBeUndefined();
   expect(resumed([])).toBeUndefined();
 });
+
+it('a confirmation needs no step when the work outside is pending, though a step is open', () => {
+  const running = withOpenStep(claimed(false, { steps }), 'charge');
+  const needs = (record) => needsStep(record, policyOf(false, steps), undefined);
+  expect([needs(report(running, 'unknown')), needs(pendingWork(running))]).toEqual([true, false]);
+});

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import {
+  escalationOf,
   hasDiverged,
   justRaisedDuplicate,
   rerunAllowedBy,
@@ -83,4 +84,11 @@ it('a possible duplicate is news only in the revision that raised it', () => {
   const raised = raiseDuplicate(recordIn('completed'), {}, at(2));
   expect(justRaisedDuplicate(raised)).toBe(true);
   expect(justRaisedDuplicate(decided(raised, 'acknowledge'))).toBe(false);
+});
+
+it('an escalation stands only while the record is in review', () => {
+  const inReview = recordIn('manual_review');
+  expect(escalationOf(inReview)).toBe(lastEntry(inReview));
+  expect(escalationOf(decided(inReview, 'retry'))).toBeUndefined();
+  expect(escalationOf(recordIn('awaiting_confirmation'))).toBeUndefined();
 });

@@ -145,6 +145,7 @@ it.each([
   ['status-null'],
   ['an-undefinedness-1'],
   ['1-isundefined-1'],
+  ['isundefined:1'],
   ['["files","undefined/a undefined b"]'],
   ['[["a undefined b"]]'],
   ['{"name":"a undefined b"}'],

@@ -179,3 +179,8 @@ it.each([
   const named = { name: 'charge', step: { ...started().step, reference } };
   expect(stepEndAfterError(named, errorClass)).toEqual({ ...named, kind, isFinal });
 });
+
+it('an untraced step that is running costs no write, even after a failure', () => {
+  const start = afterFailure(running(), 'card', mail);
+  expect(finish(start, 'running', 5, { reference: 'm_1' })).toBe(start.next);
+});
