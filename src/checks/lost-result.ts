@@ -1,4 +1,4 @@
-import { types } from 'node:util';
+import { types } from '../core/builtins.js';
 import { resultLost } from '../core/errors.js';
 
 const LOST = Symbol.for('semel.lost-result');

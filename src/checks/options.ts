@@ -1,4 +1,4 @@
-import { inspect, types } from 'node:util';
+import { inspect, types } from '../core/builtins.js';
 import { invalidUse } from '../core/errors.js';
 import { loggable, sentence } from '../core/sentence.js';
 import { isPlainObject } from './returned.js';

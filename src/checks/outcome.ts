@@ -1,4 +1,4 @@
-import { inspect } from 'node:util';
+import { inspect } from '../core/builtins.js';
 import type { Json, Outcome } from '../core/record.js';
 import { strictJson } from './json.js';
 

@@ -1,4 +1,4 @@
-import { types } from 'node:util';
+import { types } from '../core/builtins.js';
 import { invalidUse } from '../core/errors.js';
 import { loggable, sentence } from '../core/sentence.js';
 

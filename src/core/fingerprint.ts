@@ -1,4 +1,5 @@
-import { createHash, type Hash, hash } from 'node:crypto';
+import type { Hash } from 'node:crypto';
+import { createHash, hash } from './builtins.js';
 import { invalidInput } from './errors.js';
 import { ExactNumber, parseNumber, wasParsed } from './exact-json.js';
 import { hiddenContentOf } from './hidden-content.js';

@@ -1,5 +1,8 @@
-/** The read of a private field, as written and as TypeScript, esbuild and Babel compile it. */
-const PRIVATE_READ = /\.#[\p{ID_Start}_$]|private(?:Field)?Get/iu;
+/**
+ * The read of a private field, as written and as TypeScript, esbuild and Babel compile it. Anything
+ * beyond ASCII counts as a letter, since `\p{ID_Start}` would load Unicode's tables on a cold start.
+ */
+const PRIVATE_READ = /\.#[a-z_$\x80-\uffff]|private(?:Field)?Get/i;
 
 const privateByPrototype = new WeakMap<object, boolean>();
 const contentByPrototype = new WeakMap<object, string | undefined>();

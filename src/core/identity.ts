@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { hash } from './builtins.js';
 import { invalidInput } from './errors.js';
 import { loggable, sentence } from './sentence.js';
 

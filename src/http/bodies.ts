@@ -1,5 +1,5 @@
 // On a server nothing limits a body's size, and Semel holds in memory what it compares or stores.
-import { isUtf8 } from 'node:buffer';
+import { isUtf8 } from '../core/builtins.js';
 import { refusal } from './problem.js';
 import type { HttpResponse } from './response.js';
 

@@ -1,4 +1,4 @@
-import { promisify } from 'node:util';
+import { promisify } from '../core/builtins.js';
 import { storedBody } from './bodies.js';
 import { describesBytes, hasStatus, headerLists, withoutHeaders } from './response.js';
 

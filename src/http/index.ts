@@ -10,9 +10,8 @@ export {
   authorizerFields,
   authorizerPrincipal,
   authorizerUser,
-  callerScope,
-  clientCertificate,
   iamRole,
   iamSession,
-} from './lambda/scopes.js';
+} from './lambda/scope-helpers.js';
+export { callerScope, clientCertificate } from './lambda/scopes.js';
 export type { HttpOptions } from './options.js';

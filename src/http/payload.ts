@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import { isUtf8 } from '../core/builtins.js';
 import { parseExactly } from '../core/exact-json.js';
 import { multipartOf } from './multipart.js';
 import type { HttpRequest, Pair } from './request.js';

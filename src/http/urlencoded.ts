@@ -1,5 +1,5 @@
-import { isUtf8 } from 'node:buffer';
 import type { ParsedUrlQuery } from 'node:querystring';
+import { isUtf8 } from '../core/builtins.js';
 import { TextBuilder } from '../core/text-builder.js';
 
 const [PERCENT, PLUS, SPACE] = [0x25, 0x2b, 0x20];

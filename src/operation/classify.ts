@@ -1,6 +1,6 @@
 // `RetryableError` and `FinalError` promise that nothing happened, but only in the work that threw
 // them. Once one has passed out of a step or a nested `run`, the work around may have had effects.
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncLocalStorage } from '../core/builtins.js';
 import { isSemelError, type PendingError } from '../core/errors.js';
 import { processWide } from '../runtime/process-wide.js';
 import type { Definition } from './definition.js';

@@ -1,7 +1,7 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { show } from '../checks/options.js';
 import { outcomeOf } from '../checks/outcome.js';
 import { succeed } from '../checks/returned.js';
+import { AsyncLocalStorage } from '../core/builtins.js';
 import { invalidUse } from '../core/errors.js';
 import { derivedId } from '../core/identity.js';
 import type { StepPolicy } from '../core/policy.js';

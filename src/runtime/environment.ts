@@ -1,5 +1,4 @@
-import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
+import { randomUUID, setMaxListeners } from '../core/builtins.js';
 import type { EventHook } from '../telemetry/events.js';
 import { logEvent } from '../telemetry/log.js';
 import { currentHost, type Host } from './host.js';

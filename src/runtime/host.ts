@@ -1,4 +1,4 @@
-import { createHook } from 'node:async_hooks';
+import { createHook } from '../core/builtins.js';
 
 /**
  * An ordinary Lambda environment. It serves one invocation at a time, is frozen as soon as the

@@ -1,6 +1,6 @@
 // Semel has no promise for a call that a handler leaves running, as `Promise.all` does when another
 // call rejects. So it marks what descends from the handler, and notices when that goes on.
-import { createHook, executionAsyncResource } from 'node:async_hooks';
+import { createHook, executionAsyncResource } from '../core/builtins.js';
 import { processWide } from './process-wide.js';
 
 const TRAIL = Symbol.for('semel.trail');

@@ -1,5 +1,5 @@
-import { hash } from 'node:crypto';
 import type { Stamp } from '../core/advance.js';
+import { hash } from '../core/builtins.js';
 import { isSemelError, SemelError } from '../core/errors.js';
 import { hasLanded } from '../core/fence.js';
 import type { OperationRecord } from '../core/record.js';

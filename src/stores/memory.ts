@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomUUID } from '../core/builtins.js';
 import type { OperationRecord } from '../core/record.js';
 import type { Envelope, Sender } from '../messaging/port.js';
 import { recordFromText, recordToText } from '../store/codec.js';

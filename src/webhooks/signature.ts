@@ -1,4 +1,4 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac, timingSafeEqual } from '../core/builtins.js';
 import type { WebhookDelivery } from './preset.js';
 
 /** The tolerance of Stripe's and Slack's own libraries. */

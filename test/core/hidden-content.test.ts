@@ -32,6 +32,9 @@ it('a getter or a value is found, however far up it is inherited', () => {
 it.each([
   ['as written', '#amount = 5; total() { return this.#amount; }'],
   ['with a leading underscore', '#_amount = 5; total() { return this.#_amount; }'],
+  ['with a capital', '#Z = 5; total() { return this.#Z; }'],
+  ['with an accent', '#école = 5; total() { return this.#école; }'],
+  ['with a letter of two code units', '#𠮷 = 5; total() { return this.#𠮷; }'],
   ['by TypeScript', 'total() { return __classPrivateFieldGet(this, _amount); }'],
   ['by esbuild', 'total() { return __privateGet(this, _amount); }'],
 ])('a private field is found, %s', (_, body) => {

@@ -1,10 +1,10 @@
-import { isUtf8 } from 'node:buffer';
 import type {
   KinesisStreamBatchResponse,
   KinesisStreamEvent,
   KinesisStreamRecord,
 } from 'aws-lambda';
 import { untracedPayload } from '../../checks/trace-fields.js';
+import { isUtf8 } from '../../core/builtins.js';
 import { parseExactly } from '../../core/exact-json.js';
 import type {
   Attempt,

@@ -1,6 +1,7 @@
 // An adapter turns Lambda's event into a framework's request. This finds the way back to the event.
-import { randomUUID } from 'node:crypto';
+
 import { checkHandler } from '../../checks/options.js';
+import { randomUUID } from '../../core/builtins.js';
 import type { InvocationContext } from '../../operation/types.js';
 import { processWide } from '../../runtime/process-wide.js';
 

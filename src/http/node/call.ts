@@ -1,6 +1,6 @@
 // The request's side of the edges that are built on node:http.
 import type { IncomingMessage } from 'node:http';
-import { isDeepStrictEqual } from 'node:util';
+import { isDeepStrictEqual } from '../../core/builtins.js';
 import { invalidUse } from '../../core/errors.js';
 import { processWide } from '../../runtime/process-wide.js';
 import { MAX_REQUEST_BYTES, requestBrokeOff, requestTooLarge } from '../bodies.js';

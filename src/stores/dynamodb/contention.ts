@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { TransactionCanceledException } from '@aws-sdk/client-dynamodb';
 import { isNamed } from './transport.js';
 
@@ -16,6 +15,7 @@ export async function retryContention<T>(
       return await write();
     } catch (error) {
       if (tries === MAX_TRIES || !isContention(error)) throw error;
+      const { setTimeout: sleep } = process.getBuiltinModule('node:timers/promises');
       await sleep(Math.random() * FIRST_WAIT_MS * 2 ** (tries - 1), undefined, { signal });
     }
   }

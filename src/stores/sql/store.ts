@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { anObject, anyValue } from '../../checks/options.js';
+import { randomUUID } from '../../core/builtins.js';
 import { SemelError } from '../../core/errors.js';
 import { loggable, sentence } from '../../core/sentence.js';
 import { awsSender } from '../../messaging/aws/sender.js';

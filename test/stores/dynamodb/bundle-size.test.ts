@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { bundle } from '../../../bench/rig.js';
 
@@ -18,8 +19,14 @@ it("an HTTP handler carries no AWS client but DynamoDB's", async () => {
   expect(clients).toEqual(['@aws-sdk/client-dynamodb']);
 });
 
-it('with the light store it carries none, and is under 180 KB', async () => {
+it('with the light store it carries none, and is under 175 KB', async () => {
   const { semel, ...others } = await packagesIn('lite');
   expect(Object.keys(others).sort()).toEqual(['@aws-sdk/util-dynamodb', 'aws4', 'lossless-json']);
-  expect(Object.values(others).reduce((sum, size) => sum + size, semel)).toBeLessThan(180_000);
+  expect(Object.values(others).reduce((sum, size) => sum + size, semel)).toBeLessThan(175_000);
+});
+
+// src/core/builtins.ts says what an import would cost a cold start.
+it("a light handler imports none of Node's modules", async () => {
+  const { path } = await bundle('handlers/lite-http');
+  expect(readFileSync(path, 'utf8').match(/(from|import)"[\w:/]+";/g)).toBeNull();
 });

@@ -1,4 +1,4 @@
-import { inspect } from 'node:util';
+import { inspect } from '../../../core/builtins.js';
 import { invalidUse } from '../../../core/errors.js';
 
 const DERIVING_METHODS = ['map', 'flatMap', 'filter', 'slice'] as const;

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomUUID } from '../../../core/builtins.js';
 import { signedApi } from '../../../messaging/aws/signed/api.js';
 import type { Service, SettingsOf } from '../../../messaging/aws/signed/settings.js';
 import type { Transport } from '../transport.js';
