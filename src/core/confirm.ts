@@ -3,7 +3,7 @@
 import { advance, escalate, type Stamp } from './advance.js';
 import { CONTRADICTED, raiseConcern } from './concern.js';
 import { bringsOtherResult, isKnown, resultDigestOf } from './confirmation-news.js';
-import { wasErased } from './history-queries.js';
+import { wasErased, wasSettledByHandler } from './history-queries.js';
 import { lapse } from './lapse.js';
 import { raiseDuplicate } from './late.js';
 import { asPendingStep, isPending, referenceOf, withPendingWork } from './pending.js';
@@ -83,7 +83,8 @@ function weigh(record: OperationRecord, confirmation: Confirmation, stamp: Stamp
   const namesRequest = known !== undefined && reference === known;
   if (verdict === 'absent' || verdict === 'not_applicable') {
     if (isOtherRequest || standing === 'none') return record;
-    if (standing === 'done') return contradict(record, step, stamp);
+    if (standing === 'done')
+      return wentOnWithout(record, step) ? record : contradict(record, step, stamp);
     // Word of an earlier attempt's request, or of one still on its way, must not free the effect.
     const isLatest = namesRequest || isOnlyRequest(record, step, kept.atMs);
     const hasArrived = isPending(record, step) || kept.atMs >= verifiableFromMs(record);
@@ -98,6 +99,11 @@ function weigh(record: OperationRecord, confirmation: Confirmation, stamp: Stamp
   }
   const agrees = verdict === 'correct' && standing === 'done' && !isOtherRequest;
   return agrees ? record : contradict(record, step, stamp);
+}
+
+/** The handler finished although this step's outcome was unknown, so either outcome agrees. */
+function wentOnWithout(record: OperationRecord, step: string | undefined): boolean {
+  return step !== undefined && !stepOf(record, step) && wasSettledByHandler(record);
 }
 
 /** Whether word that came at `atMs` can only be about the effect's present request. */

@@ -45,6 +45,18 @@ it("after an eviction, correct completes a pending effect only with its request'
   expect(told(pending, 'correct', 30_002, { reference: 'r2' }).state).toBe('completed');
 });
 
+it('either verdict agrees about a step that the handler finished without', () => {
+  const concernsOf = (record, more = charge) =>
+    ['absent', 'correct'].map((verdict) => told(record, verdict, 30_000, more).concern);
+  const doubted = { ...claimed(true), doubtedSteps: ['charge'] };
+  expect(concernsOf(report(doubted, 'completed'))).toEqual([undefined, undefined]);
+
+  const contradicted = ['contradicted', undefined];
+  expect(concernsOf(report(doubted, 'completed'), {})).toEqual(contradicted);
+  expect(concernsOf(report(withDoneStep(doubted, 'charge'), 'completed'))).toEqual(contradicted);
+  expect(concernsOf(decided(report(doubted, 'unknown'), 'completed'))).toEqual(contradicted);
+});
+
 it('absent from before a step began is not about its request', () => {
   const stateIfToldAt = (nowMs) =>
     pendingStep(false, told(claimed(true), 'absent', nowMs, charge)).state;

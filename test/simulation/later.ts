@@ -1,6 +1,6 @@
 // A provider that accepts a request and decides later. Its callbacks may be early, late, doubled or lost.
 import { isSemelError, type Operation, PendingError } from 'semel';
-import type { Call } from './checker/account.js';
+import type { Account, Call } from './checker/account.js';
 import { serviceOf } from './service.js';
 import { HOUR, MINUTE } from './simulator.js';
 import { responseTo } from './work.js';
@@ -9,6 +9,7 @@ import type { World } from './world.js';
 export class LaterDecisions {
   /** The provider's own names for the requests that it has yet to decide, by the caller's id. */
   readonly #undecided = new Map<string, string>();
+  readonly #accounts = new Map<string, Account>();
   readonly #world: World;
   #requests = 0;
 
@@ -24,9 +25,10 @@ export class LaterDecisions {
     return this.#undecided.get(id);
   }
 
-  /** The answer to a request that the provider knows already, while it is undecided. */
-  repeat({ reference: id }: Call): void {
-    if (this.isUndecided(id)) throw new PendingError({ reference: this.#undecided.get(id) });
+  /** The answer to a request that it knows from this life of the key, while that is undecided. */
+  repeat({ reference: id, run }: Call): void {
+    if (this.isUndecided(id) && this.#accounts.get(id) === run.account)
+      throw new PendingError({ reference: this.#undecided.get(id) });
   }
 
   /** The outcome is drawn now and told later, so the checker's books need no third state. */
@@ -38,6 +40,7 @@ export class LaterDecisions {
     if (isApproved) land();
     else call.refused = true;
     this.#undecided.set(call.reference, reference);
+    this.#accounts.set(call.reference, call.run.account);
     simulator.after(random.pick([0, random.spread(10 * MINUTE), random.spread(3 * HOUR)]), () => {
       if (this.#undecided.get(call.reference) === reference) this.#undecided.delete(call.reference);
       // A refusal says that the provider has no effect under this id.
