@@ -64,6 +64,7 @@ async function verify(act: Act, input: VerifyInput<Intent>): Promise<Verdict<unk
   const { found, version, undecided } = await world.provider.find(subject, act, id, signal);
   if (undecided) {
     lookup.verdict = 'pending';
+    lookup.saidAbsent = undecided === 'absent';
     return { verdict: undecided };
   }
   const isCurrent = subject.version === undefined || version < subject.version;

@@ -69,6 +69,8 @@ export interface Effect {
 export interface Lookup {
   readonly act: Act;
   verdict?: 'correct' | 'absent' | 'pending' | 'divergent' | 'not_applicable';
+  /** The request was undecided, and the provider shows only finished work. */
+  saidAbsent?: boolean;
 }
 
 /** One life of a key. An eviction ends it, and the key's next claim opens another. */
@@ -90,6 +92,7 @@ export class Account {
   readonly confirmations: Lookup[] = [];
 
   lookedUpAtMs = 0;
+  settledAtMs = 0;
   commits = 0;
   hasCompleted = false;
   /** It has been marked as a possible duplicate. */

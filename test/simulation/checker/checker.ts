@@ -7,24 +7,23 @@ import type { Simulator } from '../simulator.js';
 import {
   Account,
   type Call,
-  type Effect,
   goalsOf,
   type Intent,
   isSettled,
-  isSuccess,
   type Lookup,
   nameOf,
   type Order,
   type Run,
 } from './account.js';
+import { judgeChange } from './changes.js';
 import { judgeCall, judgeEffects, judgeLanding, judgeUndo, SKEW_MS } from './effects.js';
 import { excuseFor } from './lateness.js';
 import { Messages } from './messages.js';
-import { groundsFor, mayBeContradicted, NOBODY_RETRIED } from './progress.js';
+import { NOBODY_RETRIED } from './progress.js';
 
 export type Counts = Record<string, number>;
 
-/** Those that `#judgeChange` has a rule for. */
+/** Those that `judgeChange` has a rule for. */
 const CONCERNS: readonly unknown[] = ['not-compensated', 'contradicted', 'effect-differs'];
 
 export class Checker {
@@ -54,12 +53,12 @@ export class Checker {
   }
 
   accountOf(intent: Intent): Account {
-    return this.#livesOf(intent).at(-1) as Account;
+    return this.livesOf(intent).at(-1) as Account;
   }
 
   began(intent: Intent): Run {
     const by = this.#simulator.current as Invocation;
-    const run = this.#livesOf(intent)
+    const run = this.livesOf(intent)
       .flatMap(({ runs }) => runs)
       .findLast((each) => each.by === by && !each.hasBegun);
     if (!run) throw new Error(`The work for ${nameOf(intent)} began without a claim`);
@@ -169,7 +168,7 @@ export class Checker {
     const intent = after.subject as unknown as Intent;
     this.expect(intent, 'a record has lost its subject');
     if (!intent) return;
-    let account = this.#livesOf(intent).at(-1);
+    let account = this.livesOf(intent).at(-1);
     const isReused = account?.isEvicted && after.fingerprint !== undefined;
     if (!account || isReused || after.createdAtMs !== account.record.createdAtMs) {
       const isFree =
@@ -183,8 +182,9 @@ export class Checker {
     account.isEvicted = after.fingerprint === undefined;
     if (by.name.startsWith('operator')) this.#decided(account, after, by);
     if (account.isEvicted) return;
-    if (before) this.#judgeChange(account, after, by);
+    if (before) judgeChange(this, account, after, by, this.#simulator.nowMs);
     this.#followLease(account, before, after, by);
+    if (isSettled(after)) account.settledAtMs ||= this.#simulator.nowMs;
     account.hasCompleted ||= after.state === 'completed';
     account.lookups.delete(by);
     account.record = after;
@@ -194,7 +194,7 @@ export class Checker {
   /** A final answer is true, is for this scope and payload, and never changes. */
   answered(intent: Intent, status: number, body: string, by: Invocation): void {
     this.#simulator.trace?.(`${by.name}: answers ${nameOf(intent)} ${status} ${body.slice(0, 90)}`);
-    const lives = this.#livesOf(intent);
+    const lives = this.livesOf(intent);
     if (body.includes('problem:key-reused')) {
       const isReused = lives.some((life) => life.intent.amount !== intent.amount);
       this.expect(isReused, 'a key that was not reused was refused', intent);
@@ -208,7 +208,7 @@ export class Checker {
     const account = lives.at(-1);
     // A person's decision changes the answer, and this one may have been read before it.
     if (!account || lives.some(({ decidedAtMs }) => decidedAtMs >= by.startedAtMs)) return;
-    if (status === 201) this.#expectDone(account, 'a caller heard of success');
+    if (status === 201) this.expectDone(account, 'a caller heard of success');
     const isFinal = isOwn ? status < 429 : status === 410 || body.includes('problem:failed');
     // A worker that is cut off from the table still tells its caller what it did.
     const isCutOff =
@@ -228,7 +228,7 @@ export class Checker {
     this.#simulator.trace?.(`queue: deletes ${body}`);
     const message = JSON.parse(body);
     const lives = message.key
-      ? this.#livesOf(message)
+      ? this.livesOf(message)
       : this.accounts.filter(({ record }) => record.id === message.operationId);
     if (lives.some(({ decidedAtMs }) => decidedAtMs >= sinceMs)) return;
     const { record, intent } = lives.at(-1) ?? {};
@@ -281,7 +281,7 @@ export class Checker {
 
   /** An evicted key's next life inherits its late workers' reports. */
   wasFlaggedSince(account: Account): boolean {
-    const lives = this.#livesOf(account.intent);
+    const lives = this.livesOf(account.intent);
     return lives.slice(lives.indexOf(account)).some(({ wasFlagged }) => wasFlagged);
   }
 
@@ -293,80 +293,6 @@ export class Checker {
     else account.isClosedByHand = isSettled(after);
     account.answer = undefined;
     this.#overtake(account);
-  }
-
-  #judgeChange(account: Account, after: OperationRecord, by: Invocation): void {
-    const { intent, record: before } = account;
-    const { nowMs } = this.#simulator;
-    const isByHand = by.name.startsWith('operator');
-    const isEscalation = after.history.at(-1)?.event === 'escalated';
-    const isClaim = after.attempts > before.attempts;
-    this.expect(!(isClaim && account.hasCompleted), 'completed work ran again', intent);
-    // A key that a person has evicted runs afresh, whatever its former life has left.
-    if (before.possibleDuplicate && before.attempts > 0)
-      this.expect(!isClaim, 'a possible duplicate ran again', intent);
-    // With nothing to compensate, a completed record gets its result back, and a person is told.
-    const isUndoneOrUndoable = ({ call }: Effect): boolean =>
-      call.undoes === true ||
-      by.process.release.acts.some(
-        (act) => act.compensates && act.step === call.act.step && act.effect === call.act.effect,
-      );
-    const isRestored =
-      before.compensation !== undefined &&
-      account.hasCompleted &&
-      !account.effects.some(isUndoneOrUndoable) &&
-      before.outcome !== undefined &&
-      before.outcome.resultJson === after.outcome?.resultJson &&
-      after.concern === 'not-compensated';
-    if (before.compensation && !isByHand && !isRestored) {
-      const isUndoing = after.compensation || after.state === 'compensated';
-      this.expect(
-        isUndoing && after.state !== 'processing',
-        'a compensation was overridden',
-        intent,
-      );
-    }
-    if (isSettled(before) && !(isByHand && after.compensation)) {
-      const isSame =
-        before.state === after.state && before.outcome?.resultJson === after.outcome?.resultJson;
-      this.expect(isSame, `a ${before.state} record was rewritten`, intent);
-    }
-    if (isSuccess(after) && !isSettled(before) && !isByHand && !isRestored) {
-      const isByWorker = !by.name.startsWith('reconciler');
-      this.#expectDone(
-        account,
-        'a record completed',
-        isByWorker ? [by.process.release] : undefined,
-      );
-    }
-    if (after.concern !== before.concern) this.#judgeConcern(account, after, by);
-    // A confirmation that crosses a compensation is flagged in the same way.
-    const isCrossed = before.compensation && account.confirmations.length > 0;
-    if (after.possibleDuplicate && !before.possibleDuplicate && !isCrossed) {
-      const isLate = this.#livesOf(intent).some(({ runs }) =>
-        runs.some((run) => run.by === by && nowMs + SKEW_MS >= Number(run.claim.leaseEndsAtMs)),
-      );
-      this.expect(isLate, 'a worker inside its lease raised a false alarm', intent);
-    }
-    if (after.state === 'manual_review' && (before.state !== after.state || isEscalation)) {
-      account.review = groundsFor({ account, after, by, nowMs, releases: this.scenario.releases });
-      this.expect(account.review, 'a person was called although evidence could be had', intent);
-      this.count(`reviews: ${account.review}`);
-    }
-  }
-
-  #judgeConcern(account: Account, { concern }: OperationRecord, by: Invocation): void {
-    if (concern) this.count(`concerns: ${concern}`);
-    if (concern === 'contradicted')
-      this.expect(
-        mayBeContradicted(account),
-        'a confirmation that agreed was flagged',
-        account.intent,
-      );
-    if (concern !== 'effect-differs') return;
-    const { verdict } = account.lookups.get(by) ?? {};
-    const differs = verdict === 'absent' || verdict === 'divergent';
-    this.expect(differs, 'a spot check flagged an effect that was found', account.intent);
   }
 
   #followLease(
@@ -414,7 +340,7 @@ export class Checker {
     );
   }
 
-  #expectDone(
+  expectDone(
     account: Account,
     when: string,
     releases: readonly Release[] = this.scenario.releases,
@@ -427,7 +353,7 @@ export class Checker {
     this.expect(isDone, `${when} without all its effects`, account.intent);
   }
 
-  #livesOf({ scope, key }: Intent): Account[] {
+  livesOf({ scope, key }: Intent): Account[] {
     return this.accounts.filter(({ intent }) => intent.scope === scope && intent.key === key);
   }
 }

@@ -45,10 +45,15 @@ export function judgeUndo(checker: Checker, call: Call): void {
 }
 
 /** Judges a request as it reaches the provider, even one that the provider deduplicates. */
-export function judgeLanding(checker: Checker, { call, excuse }: Effect): void {
-  const { intent, record } = call.run.account;
+export function judgeLanding(checker: Checker, { call, sentAtMs, excuse }: Effect): void {
+  const { intent, record, effects } = call.run.account;
   // A handler that closes its own record without waiting for its call answers for that itself.
   if (!isSettled(record) || call.run.closedIt) return;
+  // `verify` has found an earlier request that landed late, while this one was on its way.
+  const isOvertakenByTwin =
+    effects.some((twin) => twin.excuse && twin.call.reference === call.reference) &&
+    sentAtMs < call.run.account.settledAtMs;
+  if (isOvertakenByTwin) return;
   checker.expect(excuse, `${call.act.effect} was sent after its operation had settled`, intent);
   if (excuse === 'declared safe')
     checker.count('repeatable requests after their operation settled');
@@ -61,6 +66,9 @@ export function judgeEffects(checker: Checker, account: Account): void {
     const isReported = checker.wasFlaggedSince(account) || !late.every(couldReport);
     checker.expect(isReported, `${what}, and the late worker did not report it`, intent);
   };
+  // After an eviction, repeatable work is only an early run of the key's next life.
+  const isEarlyRun = ({ call, atMs }: Effect): boolean =>
+    account.isEvicted && call.act.safeToRerun === true && atMs >= account.decidedAtMs;
   for (const effect of effects) {
     const { act, undoes } = effect.call;
     if (undoes) continue;
@@ -81,13 +89,13 @@ export function judgeEffects(checker: Checker, account: Account): void {
       const isUnaware = ({ call }: Effect): boolean =>
         call.act.safeToRerun === true &&
         twins.some((twin) => twin.call.reference !== call.reference);
-      if (late[0] && !late.some(isUnaware)) expectReport(late, `${act.goal} happened twice`);
+      if (late[0] && !late.some(isUnaware) && !late.some(isEarlyRun))
+        expectReport(late, `${act.goal} happened twice`);
     }
     if (isAccountedFor(effect)) continue;
     const what = `${act.effect} happened, but its record is ${record.state}`;
     checker.expect(effect.excuse, what, intent);
     if (effect.excuse) checker.count(`effects that their record does not show: ${effect.excuse}`);
-    // After an eviction, repeatable work is only an early run of the key's next life.
     if (effect.excuse && !(account.isEvicted && act.safeToRerun)) expectReport([effect], what);
   }
 }
