@@ -64,7 +64,7 @@ export async function queueUrlOf(arn: string): Promise<string> {
   let endpoint = endpointsByRegion.get(region);
   if (!endpoint) {
     // A client that the user gave need only have `send`, so it cannot be asked.
-    const { SQSClient } = await import('../../messaging/aws/sqs-sdk.js');
+    const { SQSClient } = await import('@aws-sdk/client-sqs');
     endpoint = new SQSClient({ region }).config.endpointProvider({ Region: region }).url;
     endpointsByRegion.set(region, endpoint);
   }

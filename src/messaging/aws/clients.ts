@@ -15,8 +15,9 @@ export type Sqs = SqsSdk & { readonly client: import('@aws-sdk/client-sqs').SQSC
 export function lazySqs(given: AwsClient | undefined): () => Promise<Sqs> {
   let client = given as Sqs['client'] | undefined;
   return async () => {
+    // The package itself: an ESM bundle would lift a static import in a file of ours to its top.
     const { SQSClient, SendMessageBatchCommand, ChangeMessageVisibilityBatchCommand } =
-      await import('./sqs-sdk.js');
+      await import('@aws-sdk/client-sqs');
     if (given)
       checkSdkClient(given, '@aws-sdk/client-sqs', new SendMessageBatchCommand({} as never));
     // By default the SDK would call whatever host a queue URL names.
