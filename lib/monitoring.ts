@@ -39,9 +39,10 @@ export interface AlarmOptions {
   readonly reviewBacklog?: number;
 
   /**
-   * How long an operation may stay unresolved.
+   * How long an operation may stay unresolved. The alarm takes another 15 to 20 minutes, so by
+   * default people hear within the hour of a `verify` that keeps failing.
    *
-   * @default Duration.hours(2)
+   * @default Duration.minutes(40)
    */
   readonly oldestUnresolved?: Duration;
 }
@@ -100,7 +101,7 @@ export class Monitoring {
   }
 
   private watchTable(construct: TableMetrics, options: AlarmOptions, period: Duration): void {
-    const { reviewBacklog = 10, oldestUnresolved = Duration.hours(2) } = options;
+    const { reviewBacklog = 10, oldestUnresolved = Duration.minutes(40) } = options;
     const reachable = reviewBacklog >= 1 && reviewBacklog <= BACKLOG_CAP;
     if (!reachable && !Token.isUnresolved(reviewBacklog)) {
       throw new Error(

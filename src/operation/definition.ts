@@ -10,6 +10,7 @@ import {
   wholeBetween,
 } from '../checks/options.js';
 import { invalidUse } from '../core/errors.js';
+import { DEFAULT_ESCALATE_AFTER_MS } from '../core/outage.js';
 import type { Policy, StepPolicy } from '../core/policy.js';
 import { WHOLE_OPERATION } from '../core/record.js';
 import { loggable, sentence } from '../core/sentence.js';
@@ -129,7 +130,7 @@ export function checkedDefinition(options: OperationOptions): Definition {
   const terms = {
     retentionMs: toMs(options.retentionSeconds ?? 30 * DAY_SECONDS),
     verifyAfterMs: toMs(options.verifyAfterSeconds ?? 60),
-    escalateAfterMs: toMs(options.escalateAfterSeconds ?? 3600),
+    escalateAfterMs: toMs(options.escalateAfterSeconds ?? DEFAULT_ESCALATE_AFTER_MS / 1000),
     maxAttempts: options.maxAttempts ?? 5,
     auditRetentionMs: options.auditRetentionSeconds && toMs(options.auditRetentionSeconds),
     dropsResults: options.storeResult === false || undefined,
@@ -146,6 +147,7 @@ export function checkedDefinition(options: OperationOptions): Definition {
   const compensable = undoable.length > 0 ? undoable : undefined;
   return {
     compensable,
+    ridesOutOutages: options.escalateAfterSeconds === undefined,
     name,
     safeToRerun,
     terms,

@@ -2,19 +2,16 @@ import { anyValue, checkOptions, type Rule } from '../checks/options.js';
 import { type Answer, answerFrom } from '../core/answer.js';
 import type { ClaimResult } from '../core/claim.js';
 import { type Job, recordJob } from '../core/delivery.js';
-import { invalidInput, SemelError } from '../core/errors.js';
-import { HEARTBEAT_ID, isReconcilerAlive } from '../core/heartbeat.js';
-import type { OperationRecord } from '../core/record.js';
+import { invalidInput } from '../core/errors.js';
 import type { Identity } from '../core/same-request.js';
 import { loggable, sentence } from '../core/sentence.js';
-import { isUnsent } from '../core/turn.js';
-import { deliver } from '../messaging/deliver.js';
 import { reserve } from '../messaging/fifo/reserve.js';
 import { aGroupId, checkedMessage } from '../messaging/messages.js';
 import type { Applied, StoreClient } from '../store/client.js';
 import { emitAnswer } from './claim.js';
 import type { Definition } from './definition.js';
 import { inputJson } from './identify.js';
+import { sendForDuplicate, sendJob } from './send-job.js';
 import type { EnqueueInput } from './types.js';
 
 /** Lambda's 6 MB, with room for JSON escapes. */
@@ -60,27 +57,13 @@ export async function enqueue(
     },
   );
   if (change.answer) {
-    if (change.answer.kind === 'busy' && isUnsent(record, storeClient.env.now()))
-      await sendJob(storeClient, record);
+    if (change.answer.kind !== 'mismatch') await sendForDuplicate(storeClient, record);
     emitAnswer(storeClient, definition.name, identity.id, change.answer);
     return { answer: change.answer, replayed: true };
   }
   storeClient.emit({ type: 'accepted', ...about, state: 'pending' });
   await sendJob(storeClient, change.next);
   return { answer: answerFrom(change.next, storeClient.env.now()), replayed: false };
-}
-
-/** After a failed send, only a reconciler or the caller's retry would ever send the job. */
-async function sendJob(storeClient: StoreClient, record: OperationRecord): Promise<void> {
-  const cause = await deliver(storeClient, [record]);
-  if (!cause) return;
-  const heartbeat = await storeClient.get(HEARTBEAT_ID).catch(() => undefined);
-  if (isReconcilerAlive(heartbeat, storeClient.env.now())) return;
-  throw new SemelError(
-    'SEMEL_NOT_QUEUED',
-    sentence`Job ${loggable(record.id)} is recorded, but could not be sent, and no reconciler has run lately. Retry with the same key.`,
-    { cause },
-  );
 }
 
 async function accept(

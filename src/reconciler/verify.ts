@@ -1,6 +1,6 @@
+import { givesUpAskingAtMs, isInLongOutage } from '../core/outage.js';
 import { escalateUnverifiable } from '../core/plan.js';
 import type { OperationRecord } from '../core/record.js';
-import { escalatesAtMs } from '../core/schedule.js';
 import { applyVerification, type Verification } from '../core/verdict.js';
 import { askVerify } from '../operation/ask-verify.js';
 import type { Definition } from '../operation/definition.js';
@@ -21,7 +21,7 @@ export async function verifyEffect(
   if (answer === 'no-verify') return { next: escalateUnverifiable(record, step, stamp) };
   if (answer === 'spared') {
     // Sparing the provider must not keep a record from a person.
-    if (stamp.nowMs < escalatesAtMs(record)) return undefined;
+    if (stamp.nowMs < givesUpAskingAtMs(record, definition)) return undefined;
     return { next: applyVerification(record, definition, { verdict: 'error', step }, stamp) };
   }
   return verdictMove(record, applyVerification(record, definition, answer, stamp), answer);
@@ -36,8 +36,9 @@ export async function askPolitely(
   record: OperationRecord,
   step: string | undefined,
 ): Promise<Answer | 'no-verify' | 'spared'> {
-  // Old records in review, which may fail for reasons of their own, do not count against new ones.
-  const breaker = breakerOf(breakers, definition.name, 'verify', step, record.state);
+  // Old records, which may fail for reasons of their own, do not count against new ones.
+  const isOld = isInLongOutage(record, definition, storeClient.env.now());
+  const breaker = breakerOf(breakers, definition.name, 'verify', step, record.state, isOld);
   if (breaker.isTripped) return 'spared';
   const answer = await askVerify(definition, record, step, storeClient.env, callLimitMs);
   if (!answer) return 'no-verify';

@@ -2,13 +2,13 @@ import { expect, it } from 'vitest';
 import { INCIDENTS } from './incidents.js';
 import { measure } from './measure.js';
 
-const [lostReply, killedWorker, badDeploy, outage] = INCIDENTS;
+const [lostReply, killedWorker, badDeploy, outage, , outageWithReview] = INCIDENTS;
 
 it('a lost reply is answered at the first retry', async () => {
   expect(await measure(lostReply, 1, true)).toMatchObject([{ retries: 1, seconds: 1 }]);
 });
 
-it.each([killedWorker, badDeploy])(
+it.each([killedWorker, badDeploy, outage])(
   '$name needs no person, even with no client',
   async (incident) => {
     const outcomes = await measure(incident, 7, false);
@@ -17,11 +17,11 @@ it.each([killedWorker, badDeploy])(
   },
 );
 
-it('after a long outage, only an early order that was never charged needs a person', async () => {
-  expect(await measure(outage, 4, false)).toMatchObject([
+it('if review is set to an hour, only an order that was never charged needs a person', async () => {
+  expect(await measure(outageWithReview, 4, false)).toMatchObject([
     { needsPerson: true, isCharged: false },
     { needsPerson: false, isCharged: true },
-    { needsPerson: false, isCharged: false },
+    { needsPerson: true, isCharged: false },
     { needsPerson: false, isCharged: true },
   ]);
 });

@@ -51,5 +51,6 @@ export const INCIDENTS: readonly Incident[] = [
       step === (order % 2 ? 'charge' : 'ship') ? Promise.reject(new TypeError('A bug')) : act(),
   },
   outage,
-  { ...outage, name: 'The same, review after 2 h', escalateAfterSeconds: 7200 },
+  { ...outage, name: 'Outage, 12 h', minutes: 720 },
+  { ...outage, name: 'Outage, 95 min, review set to 1 h', escalateAfterSeconds: 3600 },
 ];

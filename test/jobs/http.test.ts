@@ -27,7 +27,7 @@ function api(options = {}, extra = {}) {
 }
 
 describe('acceptJob', () => {
-  it('answers 202 with a Location, the same for a duplicate, and enqueues once', async () => {
+  it('answers 202 with a Location, the same for a duplicate, and sends at most once more', async () => {
     const { post, store } = api();
     const [first, second] = [await post(), await post()];
     const { operationId, state } = JSON.parse(first.body);
@@ -41,7 +41,9 @@ describe('acceptJob', () => {
       ...first,
       headers: { ...first.headers, 'Idempotent-Replayed': 'true' },
     });
-    expect(store.sent).toHaveLength(1);
+    // With no reconciler, the first duplicate makes sure that a message has gone out.
+    await post();
+    expect(store.sent).toHaveLength(2);
   });
 
   it('enqueues nothing for a duplicate of a finished job', async () => {

@@ -15,7 +15,7 @@ async function passes(world, operation, minutes) {
 async function afterOutage() {
   const world = createWorld();
   const verify = vi.fn(throwing(new Error('down')));
-  const pay = world.define({ verify });
+  const pay = world.define({ verify, escalateAfterSeconds: 3600 });
   await leaveUnknown(pay);
   expect((await passes(world, pay, 95)).state).toBe('manual_review');
   return { world, pay, verify };

@@ -29,6 +29,8 @@ export interface Release {
   readonly resumes?: boolean;
   /** All its completed work is verified again. */
   readonly spotChecks?: boolean;
+  /** It sets `escalateAfterSeconds` to an hour, which then holds for a failing `verify` too. */
+  readonly impatient?: boolean;
 }
 
 const BRIEFLY = { withinSeconds: 600 };

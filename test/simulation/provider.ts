@@ -30,7 +30,8 @@ export class Provider {
     this.#world = world;
     this.decidesLater = world.scenario.decidedLater;
     this.#later = new LaterDecisions(world);
-    this.#isDown = world.faults.outage();
+    const longestMs = (world.scenario.longOutages ? 26 : 4) * HOUR;
+    this.#isDown = world.faults.outage([MINUTE, 10 * MINUTE, longestMs]);
   }
 
   /** Resolves to false for a version that is already out of date. */

@@ -52,6 +52,8 @@ export interface Scenario {
   readonly wholeBatches?: boolean;
   /** A request carries a version, and a newer one at the provider supersedes it. */
   readonly versioned?: boolean;
+  /** The provider may be down for over a day. That takes hundreds of passes, so it is rare. */
+  readonly longOutages?: boolean;
   /** The effect whose requests the provider accepts, to decide them later. */
   readonly decidedLater?: string | undefined;
 }
@@ -70,7 +72,7 @@ const WEIGHTED_PROGRAMS = [
   'FIFO group',
 ] as const;
 
-export function drawScenario(random: Random): Scenario {
+export function drawScenario(random: Random, seed: number): Scenario {
   const program = random.pick(WEIGHTED_PROGRAMS);
   const edge = random.pick(EDGES);
   const host = random.pick(['sandbox', ...HOSTS] as const);
@@ -78,6 +80,7 @@ export function drawScenario(random: Random): Scenario {
     ...PROGRAMS[program](random),
     resumes: random.chance(0.4),
     spotChecks: random.chance(0.1),
+    impatient: seed % 4 === 0,
   };
   const [change, changed] = random.pick(Object.entries(CHANGES));
   const acts = random.chance(0.5) ? changed(first.acts, random) : undefined;
@@ -98,6 +101,7 @@ export function drawScenario(random: Random): Scenario {
     fifo: (edge === 'sqsHandler' || edge === 'jobWorker') && random.chance(0.4),
     wholeBatches,
     versioned,
+    longOutages: seed % 7 === 0,
     // A callback names its step, which a deploy may have changed.
     decidedLater:
       !acts && !versioned && random.chance(0.3) ? random.pick(first.acts)?.effect : undefined,

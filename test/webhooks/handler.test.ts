@@ -212,7 +212,8 @@ describe('webhookJob', () => {
     statuses.push((await accept(await delivery())).statusCode);
     statuses.push((await accept(await delivery('d2', OTHER_SECRET))).statusCode);
     expect(work).not.toHaveBeenCalled();
-    expect(harness.store.sent).toHaveLength(1);
+    // With no reconciler, the first duplicate makes sure that a message has gone out.
+    expect(harness.store.sent).toHaveLength(2);
 
     const { body } = harness.store.sent[0].message;
     const outcome = await harness.invoke(worker, sqsEvent({ body }, { body }));

@@ -63,7 +63,7 @@ const runSteps = async (attempt, steps, resultOf) => {
 };
 
 describe('write units', () => {
-  it('a job of 1,000 KB with ten steps writes its payload once, and a duplicate writes nothing', async () => {
+  it('a job of 1,000 KB with ten steps writes its payload once, and no duplicate writes it again', async () => {
     const steps = unsafeSteps(10);
     const { operation, unitsOf } = await billed({ steps });
     const payload = noise(1000 * KB);
@@ -76,7 +76,8 @@ describe('write units', () => {
     const body = JSON.stringify({ operationId: operation.idFor(request) });
 
     expect(await unitsOf(enqueue)).toBeLessThan(1025);
-    expect(await unitsOf(enqueue)).toBe(0);
+    // With no reconciler, the first duplicate sends the message again, and notes that.
+    expect([await unitsOf(enqueue), await unitsOf(enqueue)]).toEqual([1, 0]);
     // Deleting the payload costs what writing it did.
     expect(await unitsOf(() => worker(sqsEvent({ body }), lambdaContext(60)))).toBeLessThan(1050);
     expect(given === payload).toBe(true);

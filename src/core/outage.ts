@@ -1,0 +1,41 @@
+// While the provider does not answer, a person has no more evidence than Semel, and in review
+// `absent` no longer frees the work. So by default a failing `verify` gets a day, and not an hour.
+import { hasPending } from './pending.js';
+import type { Policy } from './policy.js';
+import type { OperationRecord } from './record.js';
+import { escalatesAtMs } from './schedule.js';
+
+export const DEFAULT_ESCALATE_AFTER_MS = 3_600_000;
+const LONGEST_OUTAGE_MS = 86_400_000;
+
+export type OutagePolicy = Pick<Policy, 'ridesOutOutages'>;
+
+/** When a record whose `verify` keeps failing goes to review. */
+export function givesUpAskingAtMs(record: OperationRecord, policy: OutagePolicy): number {
+  // A record keeps the value that it was claimed with, although a deploy has since removed it.
+  const isDefault =
+    policy.ridesOutOutages && record.terms.escalateAfterMs === DEFAULT_ESCALATE_AFTER_MS;
+  return isDefault && !hasPending(record)
+    ? (record.idleSinceMs ?? record.createdAtMs) + LONGEST_OUTAGE_MS
+    : escalatesAtMs(record);
+}
+
+/** Whether only an outage keeps the record from review. */
+export function isInLongOutage(
+  record: OperationRecord,
+  policy: OutagePolicy,
+  nowMs: number,
+): boolean {
+  const isOverdue = record.state === 'awaiting_confirmation' && nowMs >= escalatesAtMs(record);
+  return isOverdue && givesUpAskingAtMs(record, policy) > escalatesAtMs(record);
+}
+
+/** The record as the next answer of `verify`, or its next failure, should find it. */
+export function afterLongOutage(record: OperationRecord, nowMs: number): OperationRecord {
+  // A day of failures would push the rest out of the history, so only the latest of these is kept.
+  const history = record.history.filter(
+    ({ event, atMs }) => event !== 'verified-error' || atMs < escalatesAtMs(record),
+  );
+  // `resume` could not be tried meanwhile, so its own hour starts afresh.
+  return { ...record, history, resumingSinceMs: record.resumingSinceMs && nowMs };
+}
