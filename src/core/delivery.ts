@@ -1,6 +1,8 @@
 import { advance, escalate, type Stamp, settledAs } from './advance.js';
 import { answerFrom } from './answer.js';
 import { type ClaimResult, holdsKey, newRecord } from './claim.js';
+import type { HistoryEvent } from './history.js';
+import { reviewCauseOf } from './history-queries.js';
 import { derivedId } from './identity.js';
 import { lapse } from './lapse.js';
 import type { Policy } from './policy.js';
@@ -19,6 +21,7 @@ import { backedOffMs, escalatesAtMs } from './schedule.js';
 export const SEND_GRACE_MS = 5000;
 /** A sent message's record only shows an operator that it went out. */
 const SENT_RETENTION_MS = 86_400_000;
+const JOB_PROGRESS: readonly HistoryEvent[] = ['accepted', 'enqueued', 'claimed'];
 
 /** The member of an event's `detail`, and of a message's baggage, that names its operation. */
 export const PARENT_ID_FIELD = 'semelParentId';
@@ -71,6 +74,19 @@ function pendingJob(
 
 function turnOf({ ticket, isFirst }: Reservation, attempts: number, { nowMs }: Stamp): Turn {
   return { ticket, attempts, heldUntilMs: isFirst ? nowMs + SEND_GRACE_MS : undefined };
+}
+
+/**
+ * A job that waits for its first run, and of which no send was noted. Its first is counted before it
+ * is made, so this is also true after one that went well.
+ */
+export function mayBeUnsent(
+  record: OperationRecord | undefined,
+): record is OperationRecord & { readonly delivery: Delivery } {
+  if (!record?.delivery) return false;
+  const latest = record.history.findLast(({ event }) => JOB_PROGRESS.includes(event));
+  const waits = record.state === 'pending' || reviewCauseOf(record) === 'abandoned';
+  return waits && latest?.event === 'accepted';
 }
 
 /** The gaps double, and `maxAttempts` of them add up to about `escalateAfterMs`. */

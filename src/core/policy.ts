@@ -17,6 +17,11 @@ export interface Policy {
   readonly stepPolicies?: readonly StepPolicy[];
   /** The targets that have a `compensate`. Absent if none has. */
   readonly compensable?: readonly string[] | undefined;
+  /**
+   * The author has not set `escalateAfterSeconds`. The stored terms cannot tell: an always-safe step
+   * makes them `watched` too.
+   */
+  readonly ridesOutOutages?: boolean | undefined;
 }
 
 export function stepPolicyOf({ stepPolicies }: Policy, name: string): StepPolicy | undefined {

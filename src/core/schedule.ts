@@ -20,10 +20,14 @@ export function verifiableFromMs(record: OperationRecord): number {
 }
 
 /** When to try next. Each gap equals the wait so far, so gaps double without a counter. */
-export function backedOffMs(record: OperationRecord, nowMs: number): number {
+export function backedOffMs(
+  record: OperationRecord,
+  nowMs: number,
+  latestMs = escalatesAtMs(record),
+): number {
   const waitedMs = nowMs - (record.idleSinceMs ?? record.createdAtMs);
   const gapMs = Math.min(Math.max(waitedMs, MIN_GAP_MS), MAX_GAP_MS);
-  return Math.min(nowMs + gapMs, escalatesAtMs(record));
+  return Math.min(nowMs + gapMs, latestMs);
 }
 
 /** A possible duplicate stays in front of a person even when nothing else is left to decide. */

@@ -2,6 +2,7 @@ import { advance, escalate, type Stamp, settledAs } from './advance.js';
 import { requestCompensation } from './compensation.js';
 import { hyphenated, type Note, type VerdictName } from './history.js';
 import { wasFoundAbsent } from './history-queries.js';
+import { afterLongOutage, givesUpAskingAtMs, isInLongOutage, type OutagePolicy } from './outage.js';
 import { isPending } from './pending.js';
 import type { StepPolicy } from './policy.js';
 import { type Json, type OperationRecord, stepOf, stepsIn } from './record.js';
@@ -22,17 +23,19 @@ export interface Verification {
 }
 
 /** All of a policy that a verdict depends on. */
-export interface DeclaredSteps {
+export interface DeclaredSteps extends OutagePolicy {
   readonly stepPolicies?: readonly Pick<StepPolicy, 'names'>[];
 }
 
 /** A verdict counts only for the effect that it was asked about. */
 export function applyVerification(
-  record: OperationRecord,
+  asked: OperationRecord,
   policy: DeclaredSteps,
   verification: Verification,
   stamp: Stamp,
 ): OperationRecord {
+  const { nowMs } = stamp;
+  const record = isInLongOutage(asked, policy, nowMs) ? afterLongOutage(asked, nowMs) : asked;
   const { verdict, step, resultJson, reason, evidence } = verification;
   const note = { event: `verified-${hyphenated(verdict)}`, step, reason, evidence } as const;
   const review = (why: string): OperationRecord =>
@@ -64,7 +67,7 @@ export function applyVerification(
       }
       // One rerun makes up for all the absent steps of an attempt.
       const reruns = (record.reruns ?? 0) + (wasFoundAbsent(record) ? 0 : 1);
-      if (isUsedUp(record, reruns, stamp.nowMs)) {
+      if (isUsedUp(record, reruns, nowMs)) {
         return review(
           `verify found no effect, and maxAttempts (${record.terms.maxAttempts}) is used up`,
         );
@@ -81,13 +84,15 @@ export function applyVerification(
       return advance(record, settledAs('not_applicable', { resultJson }), note, stamp);
     }
     case 'pending':
-    case 'error':
-      if (stamp.nowMs < escalatesAtMs(record)) {
-        return advance(record, { wakeAtMs: backedOffMs(record, stamp.nowMs) }, note, stamp);
-      }
+    case 'error': {
+      const untilMs =
+        verdict === 'error' ? givesUpAskingAtMs(record, policy) : escalatesAtMs(record);
+      if (nowMs < untilMs)
+        return advance(record, { wakeAtMs: backedOffMs(record, nowMs, untilMs) }, note, stamp);
       return review(
         verdict === 'error' ? 'verify kept failing' : 'the provider has still not decided',
       );
+    }
     case 'divergent':
       if (verification.compensate) return requestCompensation(record, note, stamp);
       return review('verify found a different effect');

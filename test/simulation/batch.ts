@@ -31,7 +31,8 @@ export const noTotals = (): Totals => ({
   failures: [],
 });
 
-export const traitsOfSeed = (seed: number): string[] => traitsOf(drawScenario(new Random(seed)));
+export const traitsOfSeed = (seed: number): string[] =>
+  traitsOf(drawScenario(new Random(seed), seed));
 
 /** Goes through `count` seeds from `firstSeed` on, and plays those with all the `wanted` traits. */
 export async function playAll(

@@ -8,7 +8,7 @@ import {
 } from './actors.js';
 import { type Account, hasFailedStep, type Intent } from './checker/account.js';
 import type { Counts } from './checker/checker.js';
-import { NO_ANSWER, unknownIn } from './checker/progress.js';
+import { NO_ANSWER, NO_ANSWER_FOR_A_DAY, unknownIn } from './checker/progress.js';
 import { type FaultCounts, Faults } from './faults.js';
 import { Fleet } from './fleet.js';
 import { operator } from './operator.js';
@@ -34,7 +34,7 @@ export interface History {
 export async function play(seed: number, trace?: string[]): Promise<History> {
   dropOldTrails();
   const random = new Random(seed);
-  const scenario = drawScenario(random);
+  const scenario = drawScenario(random, seed);
   const simulator = new Simulator(random, trace);
   const faults = new Faults(simulator);
   const world = new World(scenario, simulator, faults);
@@ -131,7 +131,7 @@ async function askAgain(world: World): Promise<void> {
   const { simulator, checker, scenario } = world;
   const isUnanswered = ({ record, review, isEvicted }: Account): boolean =>
     record.state === 'manual_review' &&
-    review === NO_ANSWER &&
+    (review === NO_ANSWER || review === NO_ANSWER_FOR_A_DAY) &&
     // A late worker may since have said that its step never began.
     unknownIn(record, simulator.nowMs).length > 0 &&
     !isEvicted &&

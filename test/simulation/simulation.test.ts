@@ -42,6 +42,8 @@ describe('the first 3,000 histories', () => {
         'repeatable requests after their operation settled',
         'sandboxes that Semel ended',
         'evictions',
+        'reviews: the provider gave no answer for an hour',
+        'reviews: the provider gave no answer for a day',
       ]),
     );
   });

@@ -33,7 +33,8 @@ export function responseTo(
   return { statusCode, body: JSON.stringify({ intent, author }) };
 }
 
-export function operationOf({ acts, cautious, resumes, spotChecks }: Release, work: Work) {
+export function operationOf(release: Release, work: Work) {
+  const { acts, cautious, resumes, spotChecks, impatient } = release;
   const outside = acts.find(({ step }) => !step);
   const steps = acts.flatMap((act): [string, StepOptions][] =>
     act.step ? [[act.step, { ...optionsOf(act), renamedFrom: act.renamedFrom ?? [] }]] : [],
@@ -46,6 +47,7 @@ export function operationOf({ acts, cautious, resumes, spotChecks }: Release, wo
     ...(resumes &&
       steps.length > 0 && { resume: (attempt) => work(attempt.subject as Intent, attempt) }),
     ...(spotChecks && acts.some(({ verifies }) => verifies) && { spotCheckFraction: 1 }),
+    ...(impatient && { escalateAfterSeconds: 3600 }),
   });
 }
 

@@ -2,7 +2,7 @@
 import type { OperationRecord } from 'semel';
 import type { Invocation } from '../process.js';
 import type { Act, Release } from '../programs.js';
-import { HOUR } from '../simulator.js';
+import { DAY, HOUR } from '../simulator.js';
 import { type Account, hasFailedStep, type Lookup, type Run } from './account.js';
 import { SKEW_MS } from './effects.js';
 
@@ -11,6 +11,7 @@ export const PATIENCE_MS = HOUR - SKEW_MS;
 const MAX_ATTEMPTS = 5;
 
 export const NO_ANSWER = 'the provider gave no answer for an hour';
+export const NO_ANSWER_FOR_A_DAY = 'the provider gave no answer for a day';
 export const NOBODY_RETRIED = 'nobody retried for an hour';
 
 /** A record's move into review, with the account as it stood just before. */
@@ -139,6 +140,9 @@ function compensationGrounds({ account, by, releases }: Escalation): string | un
 function verdictGrounds({ account, after, by, nowMs }: Escalation, { act, verdict }: Lookup) {
   switch (verdict) {
     case undefined:
+      if (by.process.release.impatient || hasAccepted(after))
+        return hasWaited(account, nowMs, 0) ? NO_ANSWER : undefined;
+      return hasWaited(account, nowMs - (DAY - HOUR), 0) ? NO_ANSWER_FOR_A_DAY : undefined;
     case 'pending':
       return hasWaited(account, nowMs, 0) ? NO_ANSWER : undefined;
     case 'absent':
@@ -175,8 +179,17 @@ export function unknownIn(after: OperationRecord, nowMs: number): (string | unde
   return isDoubted ? [...open, undefined] : open;
 }
 
-function isAccepted({ steps, pending, attempts }: OperationRecord, { step }: Act): boolean {
+function isAccepted(
+  { steps, pending, attempts }: OperationRecord,
+  { step }: Pick<Act, 'step'>,
+): boolean {
   return step ? steps?.[step]?.pending === true : pending?.attempt === attempts && !pending.decided;
+}
+
+function hasAccepted(record: OperationRecord): boolean {
+  return [undefined, ...Object.keys(record.steps ?? {})].some((step) =>
+    isAccepted(record, { step }),
+  );
 }
 
 function unaskedGrounds({ account, after, by, nowMs }: Escalation): string | undefined {
