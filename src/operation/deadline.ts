@@ -6,6 +6,29 @@ export function deadlineError(message: Sentence): SemelError {
   return new SemelError('SEMEL_DEADLINE', message);
 }
 
+const DEADLINE = Symbol('deadline');
+
+const SIGNAL: PropertyDescriptor = {
+  enumerable: true,
+  configurable: true,
+  get(this: { readonly [DEADLINE]: Deadline }) {
+    return this[DEADLINE].signal;
+  },
+};
+
+/**
+ * Gives an object the deadline's `signal`, which is made when it is first read. All objects share
+ * one getter. V8 keeps a getter in an object literal, and with it the whole attempt, until its next
+ * full collection.
+ */
+export function withSignal<T extends object>(
+  deadline: Deadline,
+  members: T,
+): T & { readonly signal: AbortSignal } {
+  Object.defineProperty(members, DEADLINE, { value: deadline });
+  return Object.defineProperty(members, 'signal', SIGNAL) as T & { signal: AbortSignal };
+}
+
 /** An attempt's deadline. The timer starts only if somebody asks for the signal. */
 export class Deadline {
   readonly #env: Environment;

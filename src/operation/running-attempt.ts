@@ -12,7 +12,7 @@ import { AttemptFinisher } from './attempt-finisher.js';
 import type { AttemptParts } from './attempt-parts.js';
 import { pendingErrorsIn } from './classify.js';
 import type { CommitListener } from './committer.js';
-import type { Deadline } from './deadline.js';
+import { type Deadline, withSignal } from './deadline.js';
 import { reportOfError, reportOfPending } from './error-report.js';
 import type { Attempt, ErrorClass } from './types.js';
 
@@ -52,20 +52,17 @@ export class RunningAttempt {
     this.retryCause = rerunAllowedBy(claim);
     this.#parts = parts;
     this.#finisher = new AttemptFinisher(parts);
-    this.attempt = {
+    this.attempt = withSignal(deadline, {
       operationId: claim.id,
       number: claim.attempts,
       subject: claim.subject && structuredClone(claim.subject),
-      get signal() {
-        return deadline.signal;
-      },
       step: (name, work) => steps.run(name, work) as Promise<never>,
       commit: (input) => committer.commit(input) as Promise<never>,
       transaction: (work) => committer.transaction(work) as Promise<never>,
       notApplicable: (reason) => {
         this.#notApplicableReason = String(reason).slice(0, MAX_REASON_LENGTH);
       },
-    };
+    } satisfies Omit<Attempt, 'signal'>);
   }
 
   /** The claim, or a later state of the record. */

@@ -65,6 +65,7 @@ export class StoreClient {
   readonly endsAtMs: number;
   readonly #by: string;
   readonly #hooks: readonly EventHook[];
+  #undrawn = '';
 
   constructor({ store, by, onEvent, remainingMs }: StoreClientOptions) {
     this.store = storeIn(this.env, store);
@@ -79,7 +80,12 @@ export class StoreClient {
    * SnapStart restores from one snapshot hold the same pooled random bytes.
    */
   token(): string {
-    return hash('sha256', this.env.token() + this.#by).slice(0, TOKEN_LENGTH);
+    // One hash is long enough for the three tokens of a plain call.
+    if (this.#undrawn.length < TOKEN_LENGTH)
+      this.#undrawn = hash('sha256', this.env.token() + this.#by);
+    const token = this.#undrawn.slice(0, TOKEN_LENGTH);
+    this.#undrawn = this.#undrawn.slice(TOKEN_LENGTH);
+    return token;
   }
 
   stamp(): Stamp {

@@ -20,10 +20,11 @@ export const FORMAT = 1;
  * const row = { id: record.id, format: FORMAT, body: recordToText(record) };
  */
 export function recordToText(record: OperationRecord): string {
-  const { id: _, outcome, ...rest } = record;
+  const { outcome } = record;
   const head = JSON.stringify({
-    ...rest,
-    steps: toStoredSteps(rest.steps),
+    ...record,
+    id: undefined,
+    steps: toStoredSteps(record.steps),
     reruns: toStoredReruns(record),
     outcome: outcome && { error: outcome.error },
   });

@@ -69,13 +69,15 @@ export function gather<TRequest extends Request, TResult>(
 
 /** A caller that is short of time must not cancel its neighbours' requests. */
 function whenAllAbort(requests: readonly Request[]): AbortSignal | undefined {
-  const signals = [...new Set(requests.map(({ signal }) => signal))];
-  if (signals.length === 1) return signals[0];
+  const first = requests[0]?.signal;
+  if (requests.every(({ signal }) => signal === first)) return first;
   const controller = new AbortController();
+  // While any one caller waits, the others do not matter, so one listener at a time is enough.
   const check = (): void => {
-    if (signals.every((signal) => signal?.aborted)) controller.abort();
+    const waiting = requests.find(({ signal }) => !signal?.aborted);
+    if (waiting) waiting.signal?.addEventListener('abort', check, { once: true });
+    else controller.abort();
   };
-  for (const signal of signals) signal?.addEventListener('abort', check, { once: true });
   check();
   return controller.signal;
 }

@@ -10,6 +10,7 @@ import {
   TransactWriteItemsCommand,
 } from '@aws-sdk/client-dynamodb';
 import { checkSdkClient } from '../../checks/sdk-client.js';
+import { type SdkRequest, sdkPoster } from './sdk-post.js';
 import { aws4Signer } from './sdk-signer.js';
 import type { ApiAction, Transport } from './transport.js';
 
@@ -45,7 +46,7 @@ type SendOptions = { readonly abortSignal?: AbortSignal };
 /**
  * Building the SDK's middleware stack for each request costs a tenth of a call's CPU, and the SDK
  * reuses a built stack only for calls without options. So this client sends without options, and
- * adds the abort signal where the request is handed to the HTTP handler.
+ * adds the abort signal in a last middleware, which posts the request.
  */
 function defaultClient(): Client {
   const signer = aws4Signer(() => client.config);
@@ -54,11 +55,13 @@ function defaultClient(): Client {
     cacheEndpoints: true,
     signer,
   });
+  const post = sdkPoster();
   const optionsByInput = new WeakMap<object, SendOptions>();
   client.middlewareStack.add(
     () =>
-      ({ input, request }) =>
-        client.config.requestHandler.handle(request, optionsByInput.get(input)) as never,
+      async ({ input, request }) => ({
+        response: await post(request as SdkRequest, optionsByInput.get(input)?.abortSignal),
+      }),
     { step: 'deserialize', priority: 'low' },
   );
   function send(command: Parameters<DynamoDBClient['send']>[0], options: SendOptions): unknown {

@@ -6,7 +6,10 @@ const CONTAINER_BYTES = 3;
 
 /** DynamoDB's own accounting, as its developer guide gives it. */
 export function sizeOfItem(item: Item = {}): number {
-  return sum(Object.entries(item).map(([name, value]) => Buffer.byteLength(name) + sizeOf(value)));
+  let bytes = 0;
+  for (const name of Object.keys(item))
+    bytes += Buffer.byteLength(name) + sizeOf(item[name] as AttributeValue);
+  return bytes;
 }
 
 function sizeOf(value: AttributeValue): number {

@@ -64,6 +64,38 @@ describe("the store's own client", () => {
     await expect(write).rejects.toThrow();
     expect(respond).toHaveBeenCalledOnce();
   });
+
+  it('does not take the end of its time for a fault to retry', async () => {
+    const controller = new AbortController();
+    await standIn(() => controller.abort(new DOMException('Too slow', 'TimeoutError')));
+    const read = dynamoStore({ tableName: 'table' }).get('a', { signal: controller.signal });
+
+    await expect(read).rejects.toMatchObject({ name: 'AbortError', $metadata: { attempts: 1 } });
+  });
+
+  it('tries again when the connection breaks, before the reply or within it', async () => {
+    const respond = vi
+      .fn((_, response) => response.end('{}'))
+      .mockImplementationOnce(({ socket }) => socket.destroy())
+      .mockImplementationOnce(({ socket }, response) => response.write('{', () => socket.end()));
+    await standIn(respond);
+
+    await expect(dynamoStore({ tableName: 'table' }).get('a')).resolves.toBeUndefined();
+    expect(respond).toHaveBeenCalledTimes(3);
+  });
+
+  it("signs with the server's date after a refusal for a wrong clock", async () => {
+    const refusal = JSON.stringify({ __type: 'InvalidSignatureException', message: 'Too early' });
+    const respond = vi
+      .fn((_, response) => response.end('{}'))
+      .mockImplementationOnce((_, response) =>
+        response.writeHead(400, { date: 'Sun, 15 Jun 2098 12:00:00 GMT' }).end(refusal),
+      );
+    await standIn(respond);
+    await dynamoStore({ tableName: 'table' }).get('a');
+
+    expect(respond.mock.calls[1][0].headers['x-amz-date']).toMatch(/^20980615T/);
+  });
 });
 
 describe('warmUp', () => {

@@ -115,16 +115,23 @@ it('a pass follows empty pages to the rows behind them', async () => {
   expect(await reconcile({ store })).toMatchObject({ examined: 1, escalated: 1, finished: true });
 });
 
-it('a batch is cancelled only when all its callers have given up', async () => {
-  const flush = vi.fn(() => new Promise(() => {}));
-  const send = gather({ maxCount: 25 }, flush);
-  const [first, last] = [new AbortController(), new AbortController()];
-  send({ key: 'a', signal: first.signal });
-  send({ key: 'b', signal: last.signal });
-  await idle();
-  const [[, signal]] = flush.mock.calls;
-  last.abort();
-  expect(signal.aborted).toBe(false);
-  first.abort();
-  expect(signal.aborted).toBe(true);
-});
+it.each(['abc', 'cba', 'bac'])(
+  'a batch is cancelled only when all its callers have given up: %s',
+  async (order) => {
+    const flush = vi.fn(() => new Promise(() => {}));
+    const send = gather({ maxCount: 25 }, flush);
+    const callers = {
+      a: new AbortController(),
+      b: new AbortController(),
+      c: new AbortController(),
+    };
+    for (const [key, { signal }] of Object.entries(callers)) send({ key, signal });
+    await idle();
+    const [[, signal]] = flush.mock.calls;
+    for (const key of order) {
+      expect(signal.aborted).toBe(false);
+      callers[key].abort();
+    }
+    expect(signal.aborted).toBe(true);
+  },
+);

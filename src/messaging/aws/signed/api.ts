@@ -32,7 +32,7 @@ export function signedApi(service: Service, settingsOf: SettingsOf): Api {
       let reply: Reply | undefined;
       try {
         reply = await post(headers, body, signal);
-        if (reply.status === 200) return JSON.parse(reply.text);
+        if (reply.status === 200) return JSON.parse(reply.body.toString());
         throw errorIn(reply);
       } catch (error) {
         if (tries === MAX_TRIES || signal?.aborted || !isTransient(reply, error)) throw error;
@@ -76,10 +76,10 @@ function isTransient(reply: Reply | undefined, error: unknown): boolean {
   return reply.status >= 500 || reply.status === 429 || THROTTLED.test((error as Error).name);
 }
 
-function errorIn({ status, text }: Reply): Error {
+function errorIn({ status, body }: Reply): Error {
   let members: { __type?: string; message?: string; Message?: string } = {};
   try {
-    members = Object(JSON.parse(text));
+    members = Object(JSON.parse(body.toString()));
   } catch {
     // A proxy's page has no members.
   }

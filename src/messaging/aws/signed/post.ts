@@ -1,13 +1,14 @@
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import type { Agent, IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 
 export interface Reply {
   readonly status: number;
-  readonly text: string;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Buffer;
 }
 
 export type Post = (
   headers: OutgoingHttpHeaders,
-  body: string | Buffer,
+  body: string | Uint8Array,
   signal: AbortSignal | undefined,
 ) => Promise<Reply>;
 
@@ -39,7 +40,8 @@ export function poster(url: URL): Post {
         response.on('error', fail);
         response.on('end', () => {
           signal.removeEventListener('abort', abort);
-          resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() });
+          const { statusCode: status = 0, headers } = response;
+          resolve({ status, headers, body: Buffer.concat(chunks) });
         });
       });
       function fail(error: unknown): void {

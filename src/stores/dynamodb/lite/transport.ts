@@ -36,7 +36,8 @@ function withBase64(value: unknown): unknown {
   if (value instanceof ArrayBuffer) return Buffer.from(value).toString('base64');
   if (Array.isArray(value)) return value.map(withBase64);
   let copy: Record<string, unknown> | undefined;
-  for (const [name, member] of Object.entries(value)) {
+  for (const name of Object.keys(value)) {
+    const member = (value as Record<string, unknown>)[name];
     const encoded = withBase64(member);
     if (encoded === member) continue;
     copy ??= { ...value };
