@@ -8,7 +8,7 @@ import type {
   Invocation,
   RunningAttempt,
 } from '../operation/run-attempt.js';
-import { ClaimedRequest } from './claimed-request.js';
+import { ClaimedRequest, type Responder } from './claimed-request.js';
 import { declines } from './handler-result.js';
 import { problem, problemFor } from './problem.js';
 import { type HttpResponse, markedAsReplay } from './response.js';
@@ -30,7 +30,7 @@ export interface Answered {
 
 interface HttpClaimOptions extends ClaimOptions {
   /** What is sent for a conclusion. */
-  answer(conclusion: Conclusion, operationId: string): unknown;
+  answer(conclusion: Conclusion, operationId: string, parsed?: HttpResponse): unknown;
   /** What is sent for any other response. Default: the response as it is. */
   pass?(response: HttpResponse): unknown;
 }
@@ -52,7 +52,10 @@ export async function claimRequest(
   } catch (error) {
     return { kind: 'answered', response: pass(problemFor(error)) };
   }
-  const responder = { answer: (conclusion: Conclusion) => answer(conclusion, identity.id), pass };
+  const responder: Responder = {
+    answer: (conclusion, parsed) => answer(conclusion, identity.id, parsed),
+    pass,
+  };
   return claimed.kind === 'claimed'
     ? new ClaimedRequest(invocation, claimed, responder)
     : { kind: 'answered', response: responder.answer(claimed) };

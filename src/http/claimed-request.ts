@@ -1,5 +1,7 @@
-import { RESULT_LOST } from '../checks/outcome.js';
+import { outcomeOf, RESULT_LOST } from '../checks/outcome.js';
+import { isPlainObject } from '../checks/returned.js';
 import { FinalError, isSemelError, type RetryableError } from '../core/errors.js';
+import { parseResult } from '../core/record.js';
 import { ALWAYS_SAFE } from '../core/safety.js';
 import type { Conclusion, Invocation, RunningAttempt } from '../operation/run-attempt.js';
 import type { Attempt } from '../operation/types.js';
@@ -7,10 +9,16 @@ import { asResponse, isStream, isTransient, streamingError } from './handler-res
 import { fieldsOf, isExposed } from './http-error.js';
 import { type HttpResponse, hasStatus } from './response.js';
 
+/** Below this, parsing a stored response costs no more than copying it. */
+const LONG_BODY_LENGTH = 2048;
+
 /** How one request is answered. */
 export interface Responder {
-  /** What is sent for a conclusion. It throws a stored HTTP error, for the app's error handler. */
-  answer(conclusion: Conclusion): unknown;
+  /**
+   * What is sent for a conclusion. It throws a stored HTTP error, for the app's error handler.
+   * `parsed` is the conclusion's result, if that is at hand.
+   */
+  answer(conclusion: Conclusion, parsed?: HttpResponse): unknown;
   /** What is sent for any other response: a refusal, or a failure that is not stored. */
   pass(response: HttpResponse): unknown;
 }
@@ -62,7 +70,11 @@ export class ClaimedRequest {
       await this.#ended(this.running.finish({ kind: 'completed', outcome }, error));
       return response;
     }
-    return this.#responder.answer(await this.#ended(this.running.returned(response)));
+    const { running } = this;
+    const copy = copyIfLong(response);
+    const conclusion = await this.#ended(running.returned(response));
+    const isOwn = running.storedOwnResult && !running.hasCommitted;
+    return this.#responder.answer(conclusion, isOwn ? copy : undefined);
   }
 
   /** Resolves to a response, or rejects with the error that the app's error handler should render. */
@@ -109,4 +121,13 @@ export class ClaimedRequest {
   #ended(conclusion: Promise<Conclusion>): Promise<Conclusion> {
     return conclusion.finally(() => this.invocation.end());
   }
+}
+
+/** What a replay will parse from the stored response, made without a pass over the body. */
+function copyIfLong(response: unknown): HttpResponse | undefined {
+  if (!hasStatus(response) || !isPlainObject(response) || 'toJSON' in response) return undefined;
+  const { body } = response;
+  if (typeof body !== 'string' || body.length < LONG_BODY_LENGTH) return undefined;
+  const head = parseResult(outcomeOf({ ...response, body: '' }).resultJson);
+  return hasStatus(head) ? { ...head, body } : undefined;
 }

@@ -8,10 +8,13 @@ export async function fromResponse(response: Response): Promise<HttpResponse> {
 
 /** The same, for a response whose body has been read. */
 export function withBody(response: Response, bytes: Buffer): HttpResponse {
-  // `fetch` has decoded a body that came over the network.
-  const kept = [...response.headers].filter(([name]) => !(response.url && describesBytes(name)));
-  const { 'set-cookie': _, ...headers } = Object.fromEntries(kept);
-  const cookies = response.headers.getSetCookie();
+  const headers: Record<string, string> = {};
+  const cookies: string[] = [];
+  for (const [name, value] of response.headers) {
+    if (name === 'set-cookie') cookies.push(value);
+    // `fetch` has decoded a body that came over the network.
+    else if (!(describesBytes(name) && response.url)) headers[name] = value;
+  }
   return {
     statusCode: response.status,
     headers,
@@ -23,9 +26,18 @@ export function withBody(response: Response, bytes: Buffer): HttpResponse {
 export function toResponse(answer: unknown): Response {
   if (!hasStatus(answer)) return Response.json(answer ?? null);
   const { statusCode, body, isBase64Encoded } = answer;
-  const headers = headerLists(answer).flatMap(([name, values]) =>
-    values.map((value): [string, string] => [name, value]),
-  );
-  const bytes = body ? Buffer.from(String(body), isBase64Encoded ? 'base64' : 'utf8') : null;
-  return new Response(bytes, { status: Number(statusCode), headers });
+  const lists = headerLists(answer);
+  const init = { status: Number(statusCode), headers: headersInit(lists) };
+  if (!body) return new Response(null, init);
+  // Given text and no type, a `Response` would call it `text/plain`.
+  if (!isBase64Encoded && lists.some(([name]) => name.toLowerCase() === 'content-type'))
+    return new Response(String(body), init);
+  return new Response(Buffer.from(String(body), isBase64Encoded ? 'base64' : 'utf8'), init);
+}
+
+/** A server may send a plain object as it is, but only a list can repeat a name. */
+function headersInit(lists: [string, string[]][]): Record<string, string> | [string, string][] {
+  const pairs: [string, string][] = [];
+  for (const [name, values] of lists) for (const value of values) pairs.push([name, value]);
+  return pairs.length > lists.length ? pairs : Object.fromEntries(pairs);
 }

@@ -24,12 +24,15 @@ export function frameworkCall<TSource extends object>(
 ): HttpCall<TSource> {
   const lambda = lambdaArgumentsOf(header, fromAdapter);
   if (lambda) noteEventBehind(source, lambda.event);
-  const [path = '', query] = target.split(/\?(.*)/s);
+  const queryAt = target.indexOf('?');
   const request: HttpRequest = {
     method: method.toUpperCase(),
-    path,
-    query: query ? pairsIn(query) : [],
-    header: (name) => ([] as string[]).concat(header(name) ?? []),
+    path: queryAt < 0 ? target : target.slice(0, queryAt),
+    query: queryAt < 0 ? [] : pairsIn(target.slice(queryAt + 1)),
+    header(name) {
+      const given = header(name) ?? [];
+      return typeof given === 'string' ? [given] : [...given];
+    },
     body: undefined,
     readBody,
     ...(lambda && { caller: new EventCaller(lambda.event) }),

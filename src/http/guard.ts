@@ -100,9 +100,10 @@ export class HttpGuard<TEvent> {
       needsResult: true,
       committedResult: call.isInFramework ? wholeResponse : anyResponse,
       origin: { kind: 'http', source: routeOf(call.request) },
-      answer: (conclusion, id) => {
+      answer: (conclusion, id, parsed) => {
         const shown = shownTo(identity, isPublic, conclusion);
-        const answer = answerTo(shown, id, invocation.env.now(), { whenBusy, sendsBareAsJson });
+        const answer =
+          parsed ?? answerTo(shown, id, invocation.env.now(), { whenBusy, sendsBareAsJson });
         return call.translate && hasStatus(answer) ? call.translate(answer, id) : answer;
       },
       pass,

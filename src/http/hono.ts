@@ -2,14 +2,15 @@ import type { InvocationContext, NoInfer, SubjectOption } from '../operation/typ
 import type { Store } from '../store/port.js';
 import type { ClaimedRequest } from './claimed-request.js';
 import { asHttpApiEvent } from './fetch/as-event.js';
-import { readRequestBody, readResponse, responseFor, responseTo } from './fetch/bodies.js';
+import { readRequestBody } from './fetch/bodies.js';
+import { fetchCall } from './fetch/call.js';
+import { attemptOf, responseTo, runRoute } from './fetch/serve.js';
 import { type Checked, HttpGuard, isSafeMethod } from './guard.js';
 import { lambdaArgumentsOf } from './lambda/adapters.js';
 import { lambdaCall } from './lambda/call.js';
 import type { HttpEvent } from './lambda/events.js';
 import { type HttpOptions, REQUEST_RULES, type RequestOptions } from './options.js';
 import { problemFor } from './problem.js';
-import { type HttpResponse, withCorsOf } from './response.js';
 import { inheritTraits } from './scope.js';
 import type { HttpOperation } from './types.js';
 
@@ -17,7 +18,7 @@ import type { HttpOperation } from './types.js';
 export interface HonoContext {
   readonly env: unknown;
   readonly error: Error | undefined;
-  readonly req: { readonly raw: Request; arrayBuffer(): Promise<ArrayBuffer> };
+  readonly req: { raw: Request; arrayBuffer(): Promise<ArrayBuffer> };
   get res(): Response;
   set res(response: Response | undefined);
   get(name: never): unknown;
@@ -43,8 +44,11 @@ type HonoOptions<TEvent, TContext, TSubject> = Omit<
   readonly fingerprint?: Reader<TEvent, TContext, unknown>;
 } & SubjectOption<TSubject, Reader<TEvent, TContext, TSubject>>;
 
-/** The arguments of the option functions. */
-type Source = readonly [event: unknown, c: HonoContext];
+/** The arguments of the option functions. Outside Lambda the event is made only if one is called. */
+interface Source {
+  event(): unknown;
+  readonly c: HonoContext;
+}
 
 /**
  * Hono middleware that makes a route safe to retry. The route reads `c.get('attempt')`.
@@ -70,14 +74,11 @@ export function idempotentHono<
     if (isSafeMethod(c.req.raw.method)) return next();
     const checked = await check(guard, c);
     if (checked.kind === 'unguarded') return next();
-    if (checked.kind === 'claimed') return runRoute(checked, c, next);
-    // Once it has been read, Hono carries over the headers that earlier middleware has set.
-    const earlier = c.res.headers;
-    const response = await responseTo(c.req.raw, checked.response);
-    // But their cookies would replace those of a replay. Of two with one name, the later counts.
-    const cookies = new Set([...response.headers.getSetCookie(), ...earlier.getSetCookie()]);
-    earlier.delete('set-cookie');
-    for (const cookie of cookies) earlier.append('set-cookie', cookie);
+    const response = await (checked.kind === 'claimed'
+      ? runRest(checked, c, next)
+      : answerInstead(c, checked.response));
+    // Or else Hono would merge the two responses, and make a stream of the body.
+    c.res = undefined;
     c.res = response;
   };
 }
@@ -86,62 +87,82 @@ function takingSource(options: unknown): HttpOptions<Source> {
   if (typeof options !== 'object' || options === null) return options as never;
   const entries = Object.entries(options).map(([name, option]) => {
     if (typeof option !== 'function' || !(name in REQUEST_RULES)) return [name, option];
-    const standIn = (source: Source): unknown => option(...source);
+    const standIn = ({ event, c }: Source): unknown => option(event(), c);
     inheritTraits(standIn, option);
     return [name, standIn];
   });
   return Object.fromEntries(entries);
 }
 
-/** On Lambda the event is read and not the `Request`, since stored fingerprints were made from it. */
 async function check(guard: HttpGuard<Source>, c: HonoContext): Promise<Checked> {
   const bindings: Bindings = Object(c.env);
   const { raw } = c.req;
+  // A guard around the whole app has an attempt too.
+  const around = attemptOf(raw);
+  if (around) c.set('attempt' as never, around as never);
+  const outerAttempt = c.get('attempt' as never);
   const lambda = bindings.event
     ? { event: bindings.event, context: bindings.lambdaContext }
     : lambdaArgumentsOf((name) => raw.headers.get(name));
-  let event = lambda?.event;
+  if (lambda) {
+    // The event is read and not the `Request`, since stored fingerprints were made from it.
+    const call = lambdaCall(lambda.event, lambda.context);
+    return guard.check({
+      ...call,
+      event: { event: () => lambda.event, c },
+      isInFramework: true,
+      isStreamed: Boolean(bindings.event) && bindings.context !== undefined,
+      outerAttempt: outerAttempt ?? call.outerAttempt,
+    });
+  }
+  let bytes: Buffer;
   try {
-    event ??= asHttpApiEvent(raw, await bodyOf(c));
+    bytes = await bodyOf(c);
   } catch (error) {
     return { kind: 'answered', response: problemFor(error) };
   }
-  const call = lambdaCall(event, lambda?.context);
-  return guard.check({
-    ...call,
-    event: [event, c],
-    isInFramework: true,
-    isStreamed: Boolean(bindings.event) && bindings.context !== undefined,
-    outerAttempt: c.get('attempt' as never) ?? call.outerAttempt,
-  });
+  let event: object | undefined;
+  const source = { event: () => (event ??= asHttpApiEvent(raw, bytes)), c };
+  return guard.check(fetchCall(source, raw, { readBody: () => bytes, outerAttempt }));
 }
 
 async function bodyOf({ req }: HonoContext): Promise<Buffer> {
-  if (!req.raw.bodyUsed) return readRequestBody(req.raw);
+  const { raw } = req;
   // Hono keeps what a validator has read through `c.req`.
-  return Buffer.from(await req.arrayBuffer());
+  if (raw.bodyUsed) return Buffer.from(await req.arrayBuffer());
+  const hasAdditions = raw.constructor !== Request || Object.keys(raw).length > 0;
+  if (hasAdditions) return readRequestBody(raw.clone());
+  // A clone is slow, so a new request takes the place of the used one, as under Hono's `bodyLimit`.
+  const bytes = await readRequestBody(raw);
+  const { url, method, headers, signal } = raw;
+  // Without a body, nothing was used.
+  if (req.raw.bodyUsed) req.raw = new Request(url, { method, headers, signal, body: bytes });
+  return bytes;
 }
 
-async function runRoute(
+function runRest(
   claimed: ClaimedRequest,
   c: HonoContext,
   next: () => Promise<void>,
-): Promise<void> {
+): Promise<Response> {
   c.set('attempt' as never, claimed.running.attempt as never);
-  let given: HttpResponse;
-  try {
-    await claimed.running.call(next);
-    given = await readResponse(c.res);
-  } catch (error) {
-    c.res = responseFor(await claimed.threw(error));
-    return;
+  return runRoute(
+    claimed,
+    c.req.raw,
+    () => next().then(() => c.res),
+    // Hono's error handler has turned any error into the response. An `HTTPException` has this method.
+    () => c.error && { error: c.error, isHttpError: 'getResponse' in c.error },
+  );
+}
+
+/** A replay or a problem, with the headers that earlier middleware has set for this request. */
+async function answerInstead(c: HonoContext, answer: unknown): Promise<Response> {
+  const response = await responseTo(c.req.raw, answer);
+  for (const [name, value] of c.res.headers) {
+    if (name === 'content-type') continue;
+    if (name !== 'set-cookie') response.headers.set(name, value);
+    // Of two cookies with one name, the later counts.
+    else if (!response.headers.getSetCookie().includes(value)) response.headers.append(name, value);
   }
-  // Hono's error handler has turned any error into the response. An `HTTPException` has this method.
-  const answer = c.error
-    ? await claimed.rendered(c.error, given, 'getResponse' in c.error)
-    : await claimed.returned(given);
-  const response = responseFor(withCorsOf(given, answer));
-  // Or else Hono would merge the two responses' headers.
-  c.res = undefined;
-  c.res = response;
+  return response;
 }

@@ -68,16 +68,17 @@ export function headerLists({
   cookies,
 }: HttpResponse): [string, string[]][] {
   const lists = new Map<string, [string, string[]]>();
-  for (const source of [multiValueHeaders, headers, { 'Set-Cookie': cookies }]) {
-    for (const [name, value] of Object.entries(source ?? {})) {
-      const [spelling, known] = lists.get(name.toLowerCase()) ?? [name, []];
-      const values = [value ?? []]
-        .flat()
-        .map(String)
-        .filter((each) => !known.includes(each));
-      if (values.length > 0) lists.set(name.toLowerCase(), [spelling, [...known, ...values]]);
-    }
-  }
+  const add = (name: string, given: unknown): void => {
+    if (given === undefined || given === null) return;
+    const lowerCaseName = name.toLowerCase();
+    const known = lists.get(lowerCaseName)?.[1];
+    const values = Array.isArray(given) ? given.map(String) : [String(given)];
+    if (known) known.push(...values.filter((value) => !known.includes(value)));
+    else if (values.length > 0) lists.set(lowerCaseName, [name, values]);
+  };
+  for (const source of [multiValueHeaders, headers])
+    for (const name of Object.keys(source ?? {})) add(name, source?.[name]);
+  add('Set-Cookie', cookies);
   return [...lists.values()];
 }
 

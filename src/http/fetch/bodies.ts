@@ -4,19 +4,27 @@ import {
   requestBrokeOff,
   requestTooLarge,
 } from '../bodies.js';
-import { decodedUnlessAccepted } from '../compression.js';
+import { joined } from '../chunks.js';
 import { toResponse, withBody } from '../fetch-response.js';
 import { isStream } from '../handler-result.js';
 import type { HttpResponse } from '../response.js';
 
 type Body = ReadableStream<Uint8Array>;
 
-/** Reads a copy of the body, so that the handler can still read its own. */
+/** Uses the body up. So that the handler can still read its own, pass a clone. */
 export async function readRequestBody(request: Request): Promise<Buffer> {
-  const bytes = await collect(request.clone().body, MAX_REQUEST_BYTES).catch(() => {
+  const { headers } = request;
+  const isShort =
+    Number(headers.get('content-length') ?? Number.NaN) <= MAX_REQUEST_BYTES &&
+    !headers.has('content-encoding');
+  // A server can give a whole body without making a stream of it.
+  const reading = isShort
+    ? request.arrayBuffer().then((whole) => Buffer.from(whole))
+    : collect(request.body, MAX_REQUEST_BYTES);
+  const bytes = await reading.catch(() => {
     throw requestBrokeOff();
   });
-  if (Buffer.isBuffer(bytes)) return bytes;
+  if (Buffer.isBuffer(bytes) && bytes.length <= MAX_REQUEST_BYTES) return bytes;
   throw requestTooLarge();
 }
 
@@ -26,11 +34,6 @@ export async function readResponse(response: Response): Promise<HttpResponse> {
   return Buffer.isBuffer(body)
     ? withBody(response, body)
     : { ...withBody(response, Buffer.alloc(0)), body };
-}
-
-/** For a replay or a problem. */
-export async function responseTo(request: Request, answer: unknown): Promise<Response> {
-  return toResponse(await decodedUnlessAccepted(answer, request.headers.get('accept-encoding')));
 }
 
 export function responseFor(answer: unknown): Response {
@@ -47,7 +50,7 @@ async function collect(body: Body | null, maxBytes: number): Promise<Buffer | Bo
   const chunks: Uint8Array[] = [];
   for (let length = 0; length <= maxBytes; ) {
     const { done, value } = await reader.read();
-    if (done) return Buffer.concat(chunks);
+    if (done) return joined(chunks);
     chunks.push(value);
     length += value.length;
   }

@@ -1,12 +1,14 @@
 import { type FrameworkRequest, frameworkCall } from '../framework-call.js';
 import type { HttpCall } from '../guard.js';
 
-export function fetchCall(
+/** `source` is what the user's option functions are given. */
+export function fetchCall<TSource extends object>(
+  source: TSource,
   request: Request,
   more: Pick<FrameworkRequest, 'readBody' | 'fromAdapter' | 'outerAttempt'>,
-): HttpCall<Request> {
+): HttpCall<TSource> {
   const { pathname, search } = new URL(request.url);
-  return frameworkCall(request, {
+  return frameworkCall(source, {
     method: request.method,
     target: pathname + search,
     header: (name) => request.headers.get(name),

@@ -1,5 +1,6 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { MAX_RESPONSE_BYTES, storedBody } from '../bodies.js';
+import { joined } from '../chunks.js';
 import type { HttpResponse } from '../response.js';
 import { cookiesIn, type Outgoing, outgoing, setHead, setLength } from './send.js';
 
@@ -28,6 +29,8 @@ export class HeldResponse {
   #head: HttpResponse = { statusCode: 0 };
   #chunks: Buffer[] = [];
   #length = 0;
+  /** The body as it is stored, and the bytes that it was made from, which need no encoding. */
+  #written: { readonly stored: unknown; readonly bytes: Buffer } | undefined;
   #isReleased = false;
   #isDismissed = false;
 
@@ -71,7 +74,9 @@ export class HeldResponse {
   /** Sends this in place of what was written, unless that was too long to hold, and has gone out. */
   send(answer: unknown): void {
     if (this.#isReleased) return;
-    const sent = outgoing(answer);
+    const written = this.#written;
+    const isWritten = written !== undefined && written.stored === Object(answer).body;
+    const sent = outgoing(answer, isWritten ? written.bytes : undefined);
     // An error page has set the words for its own status.
     if (sent.status !== this.#raw.statusCode && this.#raw.statusMessage)
       this.#raw.statusMessage = '';
@@ -156,14 +161,31 @@ export class HeldResponse {
     const raw = this.#raw;
     if (this.#isReleased) return this.#isDismissed ? raw : this.#endUnheld(args);
     if (this.hasEnded) return raw;
-    this.#keep(args);
+    const text = this.#wholeTextIn(args);
+    this.#keep(text === undefined ? args : []);
     const callback = args.find((each) => typeof each === 'function');
     if (callback) raw.once('finish', callback as Method);
     if (this.#isReleased) return this.#endUnheld([]);
     this.hasEnded = true;
     Object.defineProperty(raw, 'writableEnded', { configurable: true, value: true });
-    this.#resolve({ ...this.#head, ...storedBody(Buffer.concat(this.#chunks.splice(0))) });
+    const body = text === undefined ? this.#keptBody() : { body: text, isBase64Encoded: false };
+    this.#resolve({ ...this.#head, ...body });
     return raw;
+  }
+
+  /** A body that comes as one text can be stored as it is. */
+  #wholeTextIn([chunk, encoding]: unknown[]): string | undefined {
+    if (typeof chunk !== 'string' || this.#length > 0) return undefined;
+    const isUtf8 = typeof encoding !== 'string' || encoding === 'utf8';
+    // No character takes more than three bytes.
+    return isUtf8 && chunk.length * 3 <= MAX_RESPONSE_BYTES ? chunk : undefined;
+  }
+
+  #keptBody(): ReturnType<typeof storedBody> {
+    const bytes = joined(this.#chunks.splice(0));
+    const stored = storedBody(bytes);
+    this.#written = { stored: stored.body, bytes };
+    return stored;
   }
 
   /** A stream in the body's place tells the guard that there is nothing to store. */

@@ -9,13 +9,14 @@ export interface Outgoing {
   readonly body: string | Buffer;
 }
 
-export function outgoing(answer: unknown): Outgoing {
+/** `bytes` are those of the answer's body, if they are at hand. */
+export function outgoing(answer: unknown, bytes?: Buffer): Outgoing {
   const response: HttpResponse = hasStatus(answer) ? answer : json(200, answer ?? null);
   const text = String(response.body ?? '');
   return {
     status: Number(response.statusCode),
     headers: headerLists(response),
-    body: response.isBase64Encoded ? Buffer.from(text, 'base64') : text,
+    body: bytes ?? (response.isBase64Encoded ? Buffer.from(text, 'base64') : text),
   };
 }
 
@@ -48,5 +49,6 @@ export async function sendAnswer(
 }
 
 export function cookiesIn(headers: OutgoingHttpHeaders): string[] {
-  return [headers['set-cookie'] ?? []].flat();
+  const cookies = headers['set-cookie'] ?? [];
+  return Array.isArray(cookies) ? [...cookies] : [cookies];
 }

@@ -13,7 +13,7 @@ describe.each(Object.keys(EDGES))('%s', (edge) => {
         errors.push(error.message);
         throw error;
       });
-      return { status: 202, body: 'later' };
+      return { status: 202, body: 'later'.repeat(1000) };
     });
     return { ...parts, errors, send: await listen(listener) };
   }

@@ -82,3 +82,65 @@ it("under Hono, an earlier middleware's cookie does not displace those of a repl
   const expected = ['visit=1; Path=/', 'cart=a; Path=/'];
   expect([await cookies(), await cookies()]).toEqual([expected, expected]);
 });
+
+class Extended extends Request {
+  get tenant() {
+    return 'a';
+  }
+}
+
+it.each([
+  ['a plain request', post, undefined],
+  ['a subclass', () => new Extended(post()), 'a'],
+  ['a request with a member of its own', () => Object.assign(post(), { tenant: 'a' }), 'a'],
+])("Hono's route can forward %s whole", async (_, make, tenant) => {
+  const app = new Hono().post('/orders', idempotentHono(orders().operation, PUBLIC), async (c) => {
+    const copy = new Request(c.req.raw);
+    const key = copy.headers.get('idempotency-key');
+    return c.json({ url: copy.url, key, body: await copy.text(), tenant: c.req.raw.tenant });
+  });
+  const expected = { url: post().url, key: 'k', body: init.body, tenant };
+  expect(await (await app.fetch(make())).json()).toEqual(expected);
+});
+
+it("Hono's route still hears that its client has left", async () => {
+  const client = new AbortController();
+  const app = new Hono().post('/orders', idempotentHono(orders().operation, PUBLIC), (c) => {
+    client.abort();
+    return c.json(c.req.raw.signal.aborted);
+  });
+  expect(await (await app.fetch(new Request(post(), { signal: client.signal }))).json()).toBe(true);
+});
+
+it('runs a Hono route whose whole app is guarded too', async () => {
+  const { operation } = orders();
+  const app = new Hono().post('/orders', idempotentHono(operation, PUBLIC), (c) =>
+    c.json(c.get('attempt').number),
+  );
+  const response = await fetchHandler(operation, PUBLIC, (request) => app.fetch(request))(post());
+  expect(await response.json()).toBe(1);
+});
+
+it('refuses a body that is over the limit, whatever length it declares', async () => {
+  const headers = { ...init.headers, 'content-length': '2' };
+  const request = new Request(post(), { headers, body: Buffer.alloc(32 * 1024 * 1024 + 1) });
+  const response = await fetchHandler(orders().operation, PUBLIC, () => new Response())(request);
+  expect(response.status).toBe(413);
+});
+
+it('gives a long response to its first caller as a replay gives it, and adds no type', async () => {
+  const body = 'é'.repeat(5000);
+  const handler = fetchHandler(orders().operation, PUBLIC, () => ({
+    statusCode: 201,
+    headers: { expires: new Date(0) },
+    body,
+  }));
+  for (const response of [await handler(post()), await handler(post())]) {
+    const { headers } = response;
+    expect([await response.text(), headers.get('expires'), headers.get('content-type')]).toEqual([
+      body,
+      '1970-01-01T00:00:00.000Z',
+      null,
+    ]);
+  }
+});

@@ -1,0 +1,55 @@
+// What follows the guard's check, for every edge that answers a `Request` with a `Response`.
+import { isFetchResponse } from '../../checks/returned.js';
+import type { Attempt } from '../../operation/types.js';
+import { processWide } from '../../runtime/process-wide.js';
+import type { ClaimedRequest } from '../claimed-request.js';
+import { decodedUnlessAccepted } from '../compression.js';
+import { toResponse } from '../fetch-response.js';
+import { asResponse } from '../handler-result.js';
+import { type HttpResponse, hasStatus, withCorsOf } from '../response.js';
+import { readResponse, responseFor } from './bodies.js';
+
+const attempts = processWide('fetch-attempts', () => new WeakMap<Request, Attempt>());
+
+/** The attempt of a request that is being handled, for a second guard inside the first. */
+export function attemptOf(request: Request): Attempt | undefined {
+  return attempts.get(request);
+}
+
+/** For a replay or a problem. */
+export async function responseTo(request: Request, answer: unknown): Promise<Response> {
+  return toResponse(await decodedUnlessAccepted(answer, request.headers.get('accept-encoding')));
+}
+
+/** An error of the route, of which a framework has made the response. */
+interface RenderedError {
+  readonly error: Error;
+  readonly isHttpError: boolean;
+}
+
+/** Calls the route under the claim, reports how it ended, and gives the response to send. */
+export async function runRoute(
+  claimed: ClaimedRequest,
+  request: Request,
+  route: (attempt: Attempt) => unknown,
+  renderedError?: () => RenderedError | undefined,
+): Promise<Response> {
+  const { running } = claimed;
+  attempts.set(request, running.attempt);
+  let given: unknown;
+  try {
+    given = await running.call(async () => {
+      const returned = await route(running.attempt);
+      return isFetchResponse(returned) ? readResponse(returned) : asResponse(returned);
+    });
+  } catch (error) {
+    return responseFor(await claimed.threw(error));
+  } finally {
+    attempts.delete(request);
+  }
+  const rendered = renderedError?.();
+  const answer = await (rendered
+    ? claimed.rendered(rendered.error, given as HttpResponse, rendered.isHttpError)
+    : claimed.returned(given));
+  return responseFor(hasStatus(given) ? withCorsOf(given, answer) : answer);
+}
