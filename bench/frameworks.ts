@@ -1,166 +1,19 @@
-// The guards for web frameworks, beside steadykey's. Both keep their records in memory, and all
-// requests go over loopback from this process, so the figures show what each guard adds.
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
-import express from 'express';
-import Fastify, { type FastifyRequest } from 'fastify';
-import { type Context, Hono } from 'hono';
-import { defineOperation } from 'semel';
-import { idempotentExpress } from 'semel/express';
-import { idempotentFastify } from 'semel/fastify';
-import { fetchHandler } from 'semel/fetch';
-import { idempotentHono } from 'semel/http';
-import { memoryStore } from 'semel/testing';
-import { IdempotencyManager, InMemoryIdempotencyStore } from 'steadykey';
-import { createIdempotencyMiddleware, fastifyIdempotency } from 'steadykey/middleware';
-import { Client } from 'undici';
-import { lead, median, row, summary, table } from './report.js';
-
-const GUARDS = ['none', 'steadykey', 'semel'] as const;
-type Guard = (typeof GUARDS)[number];
-type Edge = (guard: Guard, work: () => object) => RequestListener | Promise<RequestListener>;
-
-interface Input {
-  readonly title: string;
-  /** In each round. */
-  readonly calls: number;
-  readonly body?: object;
-  readonly reply?: object;
-  readonly isReplay?: boolean;
-}
-
-const ROUNDS = 9;
-/** Unmeasured, for the compiler. */
-const WARM_ROUNDS = 4;
-const SMALL = { cents: 500, currency: 'eur' };
-/** About 600 KB, which is under the 1 MiB that steadykey stores and Fastify reads. */
-const LARGE = {
-  lines: Array.from({ length: 6500 }, (_, index) => ({ index, sku: randomUUID(), ...SMALL })),
-};
-const INPUTS: Input[] = [
-  { title: 'small', calls: 300 },
-  { title: 'small replay', calls: 300, isReplay: true },
-  { title: '600 KB request', calls: 6, body: LARGE },
-  { title: '600 KB response', calls: 6, reply: LARGE },
-];
-
-const PUBLIC = { scope: 'public' } as const;
-const operation = () => defineOperation({ name: 'pay', store: memoryStore(), safeToRerun: true });
-const manager = () => new IdempotencyManager(new InMemoryIdempotencyStore());
-
-const EDGES: Record<string, Edge> = {
-  Express(guard, work) {
-    const before = {
-      none: [],
-      steadykey: [createIdempotencyMiddleware(manager())],
-      semel: [idempotentExpress(operation(), PUBLIC)],
-    }[guard] as express.RequestHandler[];
-    return express().post(
-      '/',
-      express.json({ limit: '1mb' }),
-      before,
-      (_: unknown, response: express.Response) => {
-        response.json(work());
-      },
-    );
-  },
-  async Fastify(guard, work) {
-    const app = Fastify();
-    const route = async (_: FastifyRequest) => work();
-    if (guard === 'steadykey') await fastifyIdempotency(manager())(app as never);
-    await app
-      .post('/', guard === 'semel' ? idempotentFastify(operation(), PUBLIC, route) : route)
-      .ready();
-    return app.routing;
-  },
-  fetch(guard, work) {
-    const route = async (request: Request) => Response.json((await request.json()) && work());
-    const byHand = executeByHand(work);
-    const semel = fetchHandler(operation(), PUBLIC, route);
-    return listenerOf({ none: route, steadykey: byHand, semel }[guard]);
-  },
-  Hono(guard, work) {
-    const route = async (c: Context) => c.json((await c.req.json()) && work());
-    const byHand = executeByHand(work);
-    const app = new Hono();
-    if (guard === 'semel') app.post('/', idempotentHono(operation(), PUBLIC));
-    return listenerOf(
-      app.post('/', guard === 'steadykey' ? (c) => byHand(c.req.raw) : route).fetch,
-    );
-  },
-};
-
-function listenerOf(handler: (request: Request) => Response | Promise<Response>): RequestListener {
-  // Its default would replace `Request` and `Response` for the other sections too.
-  return getRequestListener(handler, { overrideGlobalObjects: false });
-}
-
-/** steadykey has no middleware for `Request`. This is less: it keeps no status and no headers. */
-function executeByHand(work: () => object): (request: Request) => Promise<Response> {
-  const keys = manager();
-  return async (request) => {
-    const payload = [request.headers.get('idempotency-key'), await request.json()];
-    return Response.json((await keys.execute(payload, work)).value);
-  };
-}
-
-/** `round` resolves to the microseconds for each call, and fails if the work ran too often. */
-async function contestant(edge: Edge, guard: Guard, input: Input) {
-  const { calls, reply = SMALL, isReplay } = input;
-  const body = JSON.stringify(input.body ?? SMALL);
-  let runs = 0;
-  const work = (): object => {
-    runs++;
-    return reply;
-  };
-  const server = createServer(await edge(guard, work));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const client = new Client(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
-  return {
-    samples: [] as number[],
-    async round(): Promise<number> {
-      runs = 0;
-      const sharedKey = randomUUID();
-      const startedAtMs = performance.now();
-      for (let call = 0; call < calls; call++) {
-        const key = isReplay ? sharedKey : randomUUID();
-        const headers = { 'content-type': 'application/json', 'idempotency-key': key };
-        const response = await client.request({ method: 'POST', path: '/', headers, body });
-        await response.body.arrayBuffer();
-        if (response.statusCode !== 200)
-          throw new Error(`${guard} answered ${response.statusCode}`);
-      }
-      if (runs !== (isReplay && guard !== 'none' ? 1 : calls))
-        throw new Error(`${guard} ran the work ${runs} times`);
-      return ((performance.now() - startedAtMs) * 1000) / calls;
-    },
-    close: () => client.close().then(() => server.close()),
-  };
-}
+// The races run compiled, as the peer is. tsx names each closure as it is made, which slows only
+// the code that it loads. In a process of their own, Hono's server may also replace `Response`.
+import { build } from 'esbuild';
+import { execaNode } from 'execa';
+import { startPostgres } from '../infra/local/sql/servers.js';
+import { fromRoot } from '../scripts/root.js';
 
 export async function frameworks(_endpoint: string, only: RegExp): Promise<void> {
-  const { SEMEL_LOG = '' } = process.env;
-  process.env.SEMEL_LOG = 'off';
-  table('Web frameworks, µs for each request', 'Case', 'No guard', 'steadykey', 'Semel', 'Lead');
-  for (const [name, edge] of Object.entries(EDGES)) {
-    for (const input of INPUTS) {
-      const title = `${name}, ${input.title}`;
-      if (!only.test(title)) continue;
-      const all = await Promise.all(GUARDS.map((guard) => contestant(edge, guard, input)));
-      for (let round = 0; round < WARM_ROUNDS + ROUNDS; round++) {
-        const first = round % all.length;
-        for (const each of [...all.slice(first), ...all.slice(0, first)]) {
-          const microseconds = await each.round();
-          if (round >= WARM_ROUNDS) each.samples.push(microseconds);
-        }
-      }
-      const [none = [], peer = [], semel = []] = all.map(({ samples }) => samples);
-      row(title, summary(none), summary(peer), summary(semel), lead(median(peer), median(semel)));
-      await Promise.all(all.map((each) => each.close()));
-    }
-  }
-  process.env.SEMEL_LOG = SEMEL_LOG;
+  const outfile = fromRoot('node_modules/.cache/bench/framework-races.mjs');
+  await build({
+    entryPoints: [fromRoot('bench/framework-races.ts')],
+    outfile,
+    ...{ bundle: true, packages: 'external', platform: 'node', format: 'esm' },
+  });
+  const race = execaNode({ stdio: 'inherit', nodeOptions: [], env: { SEMEL_LOG: 'off' } });
+  await race(outfile, [only.source]);
+  const server = await startPostgres();
+  await race(outfile, [only.source, server.url]).finally(() => server.stop());
 }

@@ -11,6 +11,8 @@ export interface Race {
   readonly workload: Workload;
   /** In each round. */
   readonly calls: number;
+  /** Fewer than usual: so many to warm up, and so many measured. */
+  readonly rounds?: readonly [warm: number, measured: number];
   /** An export of the `features` bundles. */
   readonly feature?: string;
   /** Names other bundles than the usual ones. */
@@ -65,7 +67,7 @@ const RACES: Race[] = [
   batch(100, 8),
   { ...batch(100, 8), title: 'The same, `concurrency: 100`', variables: { CONCURRENCY: '100' } },
   batch(1000, 1),
-  batch(10_000, 1),
+  { ...batch(10_000, 1), rounds: [1, 3] },
   { title: 'Two steps', feature: 'steps', workload: {}, calls: 100 },
   { title: 'A write, with `commitOnly`', feature: 'commit', workload: {}, calls: 200 },
   {
@@ -84,7 +86,7 @@ export async function run(endpoint: string, route: object, race: Race): Promise<
   const { workload, calls, feature, rivals = ['semel', 'lite'] } = race;
   const kind = race.handlers ?? (feature ? 'features' : workload.messages ? 'sqs' : 'http');
   const order = { handler: feature ?? 'handler', workload, calls };
-  const brief = (workload.messages ?? 0) > 1000;
+  const [warm, measured] = race.rounds ?? [WARM_ROUNDS, ROUNDS];
   const [peer = [], ...ours] = await withTables(endpoint, async (tables) => {
     const variables = { ...tables, ...race.variables, ...route };
     const field = await Promise.all(
@@ -93,7 +95,7 @@ export async function run(endpoint: string, route: object, race: Race): Promise<
         timings: [] as Timing[],
       })),
     );
-    for (let round = brief ? -1 : -WARM_ROUNDS; round < (brief ? 3 : ROUNDS); round++) {
+    for (let round = -warm; round < measured; round++) {
       const first = (round + WARM_ROUNDS) % field.length;
       for (const { time, timings } of [...field.slice(first), ...field.slice(0, first)]) {
         if (timings.some(({ error }) => error)) continue;

@@ -4,26 +4,26 @@ import { table } from './report.js';
 import type { Workload } from './workload.js';
 
 function race(title: string, feature: string, calls: number, workload: Workload): Race {
-  return { title, handlers: 'triggers', feature, calls, workload };
+  return { title, handlers: 'triggers', feature, calls, workload, rounds: [3, 5] };
 }
 
 const streamRaces = (title: string, trigger: 'kinesis' | 'dynamodb'): Race[] => [
-  race(`${title}, 1 record`, trigger, 300, { trigger, messages: 1 }),
-  race(`${title}, 100 records`, trigger, 8, { trigger, messages: 100 }),
+  race(`${title}, 1 record`, trigger, 100, { trigger, messages: 1 }),
+  race(`${title}, 100 records`, trigger, 2, { trigger, messages: 100 }),
   // Powertools runs all of these at once, and so does not keep their order.
-  race(`${title}, 100 records of 10 keys`, trigger, 8, { trigger, messages: 100, partitions: 10 }),
-  race(`${title}, 100 records of 10 KB`, trigger, 8, {
+  race(`${title}, 100 records of 10 keys`, trigger, 2, { trigger, messages: 100, partitions: 10 }),
+  race(`${title}, 100 records of 10 KB`, trigger, 2, {
     trigger,
     messages: 100,
     bodyBytes: 'example',
   }),
-  race(`${title}, 1,000 records`, trigger, 1, { trigger, messages: 1000 }),
+  { ...race(`${title}, 1,000 records`, trigger, 1, { trigger, messages: 1000 }), rounds: [1, 3] },
 ];
 
 const eventRaces = (title: string, feature: string, trigger = 'event-bridge' as const): Race[] => [
-  race(`${title}, 100 B`, feature, 300, { trigger }),
-  race(`${title}, replay`, feature, 200, { trigger, replay: true }),
-  race(`${title}, 250 KB`, feature, 8, { trigger, bodyBytes: 250_000 }),
+  race(`${title}, 100 B`, feature, 150, { trigger }),
+  race(`${title}, replay`, feature, 100, { trigger, replay: true }),
+  race(`${title}, 250 KB`, feature, 5, { trigger, bodyBytes: 250_000 }),
 ];
 
 const RACES = [
