@@ -29,6 +29,7 @@ export const WRITE_COLUMNS = [
   'due_at_ms',
   'expires_at_ms',
 ] as const;
+export const CHANGING_COLUMNS = WRITE_COLUMNS.slice(1);
 
 /** A row to write. */
 export interface Swap {

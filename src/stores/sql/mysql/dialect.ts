@@ -2,11 +2,17 @@
 import { plain, type SqlSession, type SqlValue, type Statement } from '../database.js';
 import { type Dialect, repeated, type Swapped } from '../dialect.js';
 import { isDuplicateKey } from '../errors.js';
-import { byId, READ_COLUMNS, type Row, type Swap, textOf, WRITE_COLUMNS } from '../row.js';
+import {
+  byId,
+  CHANGING_COLUMNS,
+  READ_COLUMNS,
+  type Row,
+  type Swap,
+  textOf,
+  WRITE_COLUMNS,
+} from '../row.js';
 import type { TableNames } from '../table.js';
 import { ddlOf, diagnose } from './schema.js';
-
-const CHANGING_COLUMNS = WRITE_COLUMNS.slice(1);
 
 /** mysql2 writes values into the text. Bytes go as hexadecimal, which no SQL mode can misread. */
 function statement(text: string, values: readonly SqlValue[]): Statement {

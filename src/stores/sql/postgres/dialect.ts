@@ -1,11 +1,21 @@
+// A statement without a name is planned each time, which takes longer than to run it. So a single row
+// gets simpler statements than a batch.
 import { plain, type SqlSession, type SqlValue, type Statement } from '../database.js';
 import { type Dialect, repeated, type Swapped } from '../dialect.js';
-import { byId, READ_COLUMNS, type Row, type Swap, WRITE_COLUMNS } from '../row.js';
+import {
+  byId,
+  CHANGING_COLUMNS,
+  READ_COLUMNS,
+  type Row,
+  type Swap,
+  WRITE_COLUMNS,
+} from '../row.js';
 import type { TableNames } from '../table.js';
 import { diagnose, migrate } from './schema.js';
 
 const COLUMNS = WRITE_COLUMNS.join(', ');
-const TYPED_VALUES = '?::text, ?::text, ?::integer, ?::bytea, ?::text, ?::float8, ?::float8';
+const CHANGING_VALUES = '?::text, ?::integer, ?::bytea, ?::text, ?::float8, ?::float8';
+const TYPED_VALUES = `?::text, ${CHANGING_VALUES}`;
 
 /**
  * A transaction gets an id at its first write. So a statement that starts with one is part of a
@@ -19,9 +29,7 @@ function statement(text: string, values: readonly SqlValue[]): Statement {
 }
 
 function assignmentsFrom(source: string): string {
-  return WRITE_COLUMNS.slice(1)
-    .map((column) => `${column} = ${source}.${column}`)
-    .join(', ');
+  return CHANGING_COLUMNS.map((column) => `${column} = ${source}.${column}`).join(', ');
 }
 
 export function postgresDialect(names: TableNames): Dialect {
@@ -36,15 +44,18 @@ export function postgresDialect(names: TableNames): Dialect {
     swaps: readonly Swap[],
     condition = 'TRUE',
   ): Promise<Swapped[]> {
-    const text = `WITH input (${COLUMNS}) AS (VALUES ${repeated(`(${TYPED_VALUES})`, swaps)}),
-      seen AS (SELECT ${READ_COLUMNS} FROM ${table} WHERE id IN (${repeated('?', swaps)})),
+    const unseen =
+      swaps.length === 1
+        ? `${TYPED_VALUES} WHERE NOT EXISTS (SELECT FROM seen)`
+        : `* FROM (VALUES ${repeated(`(${TYPED_VALUES})`, swaps)}) AS input (id)
+          WHERE id NOT IN (SELECT id FROM seen)`;
+    const text = `WITH seen AS (SELECT ${READ_COLUMNS} FROM ${table} WHERE id IN (${repeated('?', swaps)})),
       made AS (
-        INSERT INTO ${table} (${COLUMNS})
-        SELECT * FROM input WHERE id NOT IN (SELECT id FROM seen) AND ${condition}
+        INSERT INTO ${table} (${COLUMNS}) SELECT ${unseen} AND ${condition}
         ON CONFLICT (id) DO NOTHING RETURNING id
       )
       SELECT * FROM seen UNION ALL SELECT id, NULL, NULL, NULL FROM made`;
-    const values = [...swaps.flatMap((swap) => swap.values), ...swaps.map(({ key }) => key)];
+    const values = [...swaps.map(({ key }) => key), ...swaps.flatMap((swap) => swap.values)];
     const rows = byId((await session.rows(statement(text, values))) as Row[]);
     return swaps.map(({ key }) => (rows.get(key)?.body === null ? 'written' : rows.get(key)));
   }
@@ -54,6 +65,13 @@ export function postgresDialect(names: TableNames): Dialect {
     swaps: readonly Swap[],
     condition = 'TRUE',
   ): Promise<Swapped[]> {
+    const [first] = swaps;
+    if (first && swaps.length === 1) {
+      const text = `UPDATE ${table} SET (${CHANGING_COLUMNS.join(', ')}) = (${CHANGING_VALUES})
+        WHERE id = ? AND revision = ? AND ${condition}`;
+      const values = [...first.values.slice(1), first.key, first.previous ?? null];
+      return [(await session.execute(statement(text, values))) === 1 ? 'written' : undefined];
+    }
     const text = `UPDATE ${table} AS stored SET ${assignmentsFrom('input')}
       FROM (VALUES ${repeated(`(${TYPED_VALUES}, ?::text)`, swaps)}) AS input (${COLUMNS}, previous)
       WHERE stored.id = input.id AND stored.revision = input.previous AND ${condition}
