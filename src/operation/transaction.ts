@@ -6,6 +6,7 @@ import type { OperationRecord, Outcome } from '../core/record.js';
 import { deliver } from '../messaging/deliver.js';
 import { type Begun, begin } from '../store/begin.js';
 import type { StoreClient } from '../store/client.js';
+import { limitingWaits } from '../store/connection-waits.js';
 import { errorFor } from './answer-errors.js';
 import type { AttemptWriter } from './attempt-writer.js';
 import { aList, type Completion, checkedCompletion, reserveFor } from './commit.js';
@@ -49,9 +50,7 @@ export async function transaction(
   const begun = await begin(storeClient, untilMs);
   let completion: Completion;
   try {
-    const input = (await hintingIfSlow(writer, () => work(begun.tx))) as
-      | Commit<unknown>
-      | undefined;
+    const input = (await watched(writer, () => work(begun.tx))) as Commit<unknown> | undefined;
     checkReturned(input);
     completion = checkedCompletion(WHERE, await check(input ?? {}));
   } catch (error) {
@@ -66,13 +65,14 @@ export async function transaction(
   return completion.outcome;
 }
 
-/** Semel cannot see what the work waits for, and other requests may rightly wait for the pool. */
-async function hintingIfSlow(writer: AttemptWriter, work: () => unknown): Promise<unknown> {
+/** Not every wait can be seen, such as one for a lock, so slow work also gets a hint. */
+async function watched(writer: AttemptWriter, work: () => unknown): Promise<unknown> {
   const { storeClient } = writer;
-  const hint = (): void => writer.hint(SLOW_HINT);
-  const cancel = storeClient.env.timer(hint, storeClient.budgetMs(SLOW_MS), true);
+  const whenSlow = (act: () => void): (() => void) =>
+    storeClient.env.timer(act, storeClient.budgetMs(SLOW_MS), true);
+  const cancel = whenSlow(() => writer.hint(SLOW_HINT));
   try {
-    return await work();
+    return await limitingWaits(whenSlow, work);
   } finally {
     cancel();
   }

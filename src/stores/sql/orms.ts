@@ -2,6 +2,7 @@
 import { invalidUse } from '../../core/errors.js';
 import { hasMethods, type SqlDatabase, type SqlSession, type Statement } from './database.js';
 import { lendDrizzle, lendKysely, lendPrisma } from './handles.js';
+import { watchKysely, watchPool, watchPrisma } from './waits.js';
 
 /** Prisma's own limits are seconds. With a day, it is Semel that ends every transaction. */
 const PRISMA_LIMITS = { timeout: 86_400_000, maxWait: 60_000 };
@@ -25,6 +26,7 @@ interface Kysely<TTx> extends KyselyExecutor {
 export function fromKysely<TTx extends KyselyExecutor>(db: Kysely<TTx>): SqlDatabase<TTx> {
   if (!hasMethods(db, 'executeQuery', 'transaction') || db.isTransaction)
     throw invalidUse('fromKysely: pass the Kysely instance, and not one of its transactions.');
+  watchKysely(db);
   function sessionOn(executor: KyselyExecutor): SqlSession {
     const run = ({ text, values }: Statement) => {
       const query = { kind: 'RawNode', sqlFragments: [text], parameters: [] };
@@ -73,6 +75,7 @@ export function fromDrizzle<TTx extends DrizzleExecutor>(
       "fromDrizzle: pass a database over a pool of pg or mysql2, and then the sql tag of 'drizzle-orm'.",
     );
   }
+  watchPool(pool);
   function sessionOn(executor: DrizzleExecutor): SqlSession {
     async function run({ text, values }: Statement): Promise<DriverResult> {
       const words = text.split(/\$\d+|\?/);
@@ -123,6 +126,7 @@ interface Prisma<TTx> extends PrismaExecutor {
 export function fromPrisma<TTx extends PrismaExecutor>(client: Prisma<TTx>): SqlDatabase<TTx> {
   if (!hasMethods(client, '$transaction', '$disconnect'))
     throw invalidUse('fromPrisma: pass the PrismaClient, and not one of its transactions.');
+  watchPrisma(client);
   // "Unsafe" is Prisma's word for text that is not a template. The values are still parameters.
   const sessionOn = (executor: PrismaExecutor): SqlSession => ({
     rows: async ({ text, values }) => (await executor.$queryRawUnsafe(text, ...values)) as [],

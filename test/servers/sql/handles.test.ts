@@ -1,6 +1,6 @@
 import { pgTable, text } from 'drizzle-orm/pg-core';
 import { describe, expect, test } from 'vitest';
-import { gate, request, setups, shop } from './support.js';
+import { request, setups, shop } from './support.js';
 
 const TOO_LATE = 'tx was used after its callback had ended';
 
@@ -109,16 +109,4 @@ test('a second transaction fails the call, whether after, beside or inside the f
   }
   expect(await orders()).toEqual(['after', 'beside']);
   expect(hints[0]).toContain('attempt.transaction must come last');
-});
-
-test('a callback that waits for its own connection is named in the log', async () => {
-  const { define, db } = await shop('PostgreSQL', 'driver', { poolSize: 1 });
-  const hinted = gate();
-  const operation = define({ onEvent: (event) => event.type === 'hint' && hinted.open(event) });
-  await operation.run(request('a'), (attempt) =>
-    attempt.transaction(
-      async () => void (await Promise.race([db.query('SELECT 1'), hinted.opened])),
-    ),
-  );
-  expect((await hinted.opened).message).toContain('If it uses the pool');
 });

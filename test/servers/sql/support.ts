@@ -41,22 +41,29 @@ function listening(pool) {
 
 const tool = (path) => import(fromRoot(`.cache/servers/${path}`));
 
-/** Each gives the store's `db`, and the library's way to run raw SQL on its own handle. */
+/** Each gives the store's `db`, the user's `client`, and a way to run raw SQL on that or on a `tx`. */
 const libraries = {
   'Prisma as text': (url, size) => libraries.Prisma(url, size, true),
-  driver: (url, size) => ({ db: poolOn(url, size), run: (tx, text) => tx.query(text) }),
+  driver(url, size) {
+    const db = poolOn(url, size);
+    return { db, client: db, run: (tx, text) => tx.query(text) };
+  },
   Kysely(url, size) {
     const pool = listening(poolOn(url, size));
     const dialect = isPostgres(url)
       ? new PostgresDialect({ pool })
       : new MysqlDialect({ pool: pool.pool });
-    const db = fromKysely(new Kysely({ dialect, plugins: [new CamelCasePlugin()] }));
-    return { db, run: (tx, text) => kyselySql.raw(text).execute(tx) };
+    const client = new Kysely({ dialect, plugins: [new CamelCasePlugin()] });
+    return { db: fromKysely(client), client, run: (tx, text) => kyselySql.raw(text).execute(tx) };
   },
   Drizzle(url, size) {
     const drizzle = isPostgres(url) ? drizzleOnPg : drizzleOnMysql;
-    const db = fromDrizzle(drizzle(listening(poolOn(url, size))), sql);
-    return { db, run: async (tx, text) => tx.execute(sql.raw(text)) };
+    const client = drizzle(listening(poolOn(url, size)));
+    return {
+      db: fromDrizzle(client, sql),
+      client,
+      run: async (tx, text) => tx.execute(sql.raw(text)),
+    };
   },
   async Prisma(url, size = 10, useTextProtocol = false) {
     const { PrismaClient } = await tool(`${isPostgres(url) ? 'postgresql' : 'mysql'}/client.ts`);
@@ -67,8 +74,8 @@ const libraries = {
       : new PrismaMariaDb(`${url.replace('mysql', 'mariadb')}?connectionLimit=${size}`, {
           useTextProtocol,
         });
-    const db = fromPrisma(new PrismaClient({ adapter }));
-    return { db, run: async (tx, text) => tx.$executeRawUnsafe(text) };
+    const client = new PrismaClient({ adapter });
+    return { db: fromPrisma(client), client, run: async (tx, text) => tx.$executeRawUnsafe(text) };
   },
 };
 
@@ -79,7 +86,7 @@ export async function shop(engine, library = 'driver', options = {}) {
   await query('CREATE TABLE orders (id varchar(64) PRIMARY KEY, amount integer NOT NULL)');
 
   const relay = relayed && (await startRelay(url));
-  const { db, run } = await libraries[library](relay ? relay.url : url, poolSize);
+  const { db, client, run } = await libraries[library](relay ? relay.url : url, poolSize);
   const sent = [];
   const sender = {
     async send(envelopes) {
@@ -98,7 +105,7 @@ export async function shop(engine, library = 'driver', options = {}) {
     defineOperation({ name: 'order', store, safeToRerun: true, ...settings });
   const insert = (tx, id, amount = 1) => run(tx, `INSERT INTO orders VALUES ('${id}', ${amount})`);
   const orders = async () => (await query('SELECT id FROM orders ORDER BY id')).map(({ id }) => id);
-  return { url, db, store, relay, sent, query, run, define, insert, orders };
+  return { url, db, client, store, relay, sent, query, run, define, insert, orders };
 }
 
 /** A schema would be quicker to make, but PgBouncer and Prisma cannot be given a search path. */

@@ -1,6 +1,7 @@
 import { hasMethods, type SqlDatabase, type Statement } from '../database.js';
 import { isDuplicateKey } from '../errors.js';
 import { type PoolDriver, poolDatabase } from '../pool.js';
+import { watchPool } from '../waits.js';
 import { BEGIN, COMMIT, ROLLBACK } from './autocommit.js';
 
 /** What Semel uses of a `PoolConnection` of mysql2/promise. */
@@ -22,6 +23,7 @@ export function isMysql2Pool(value: unknown): value is Mysql2Pool<Mysql2Connecti
 }
 
 export function mysql2Database(pool: Mysql2Pool<Mysql2Connection>): SqlDatabase<Mysql2Connection> {
+  watchPool(pool);
   const driver: PoolDriver<Mysql2Connection> = {
     take: () => pool.getConnection(),
     giveBack: (connection, isFit) => (isFit ? connection.release() : connection.destroy()),

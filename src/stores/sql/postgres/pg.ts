@@ -1,5 +1,6 @@
 import { hasMethods, plain, type SqlDatabase, type Statement } from '../database.js';
 import { type PoolDriver, poolDatabase } from '../pool.js';
+import { watchPool } from '../waits.js';
 
 /** What Semel uses of pg's `PoolClient`. */
 export interface PgClient {
@@ -29,6 +30,7 @@ function ignoreError(): void {}
 
 export function pgDatabase(pool: PgPool<PgClient>): SqlDatabase<PgClient> {
   if (pool.listenerCount('error') === 0) pool.on('error', ignoreError);
+  watchPool(pool);
   const driver: PoolDriver<PgClient> = {
     async take() {
       const client = await pool.connect();
