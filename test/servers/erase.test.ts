@@ -3,8 +3,8 @@ import { defineOperation } from 'semel';
 import { audit, erase } from 'semel/admin';
 import { valkeyStore } from 'semel/valkey';
 import { expect, onTestFinished, test } from 'vitest';
+import { startValkey } from '../../infra/local/valkey.js';
 import { Admin } from '../../src/admin/admin.js';
-import { startValkey } from './valkey-server.js';
 
 test("on Valkey, an erasure leaves nothing of a caller's in any key", async () => {
   const server = await startValkey();

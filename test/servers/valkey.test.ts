@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
+import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { createClient, createCluster } from '@redis/client';
 import { Cluster, Valkey } from 'iovalkey';
 import { defineOperation } from 'semel';
 import { reconcile } from 'semel/reconciler';
-import { memoryStore, storeContract } from 'semel/testing';
+import { memoryStore, storeContract, testHarness } from 'semel/testing';
 import { valkeyStore } from 'semel/valkey';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { startSqsEmulator } from '../../infra/local/sqs-emulator.js';
+import { startValkey, startValkeyCluster } from '../../infra/local/valkey.js';
 import { waitFor } from '../../infra/local/wait.js';
-import { startValkey, startValkeyCluster } from './valkey-server.js';
 
 const host = '127.0.0.1';
 const [server, cluster] = await Promise.all([startValkey(), startValkeyCluster()]);
@@ -82,6 +84,33 @@ test('a commit sends its messages, and refuses writes before anything is stored'
   await expect(pay('a', withWrites)).rejects.toThrow('cannot make your writes');
   await pay('b', (attempt) => attempt.commit({ result: 1, messages }));
   expect(sent.map(({ message }) => message.body)).toEqual(['paid']);
+});
+
+test('messages go to SQS unless it is given a sender', async () => {
+  const { endpoint, stop } = await startSqsEmulator();
+  const sqs = new SQSClient({ endpoint, useQueueUrlAsEndpoint: false });
+  vi.stubEnv('AWS_ENDPOINT_URL_SQS', endpoint);
+  onTestFinished(() => vi.unstubAllEnvs());
+  onTestFinished(stop);
+  const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: 'receipts' }));
+  const messages = [{ queueUrl: endpoint + new URL(QueueUrl).pathname, body: 'paid' }];
+  await payouts().pay('a', (attempt) => attempt.commit({ messages }));
+  const { Messages } = await sqs.send(new ReceiveMessageCommand({ QueueUrl }));
+  expect(Messages).toMatchObject([{ Body: 'paid' }]);
+});
+
+test('stores of one name on two servers are not taken for one', async () => {
+  const here = payouts({ name: 'shared' });
+  const there = payouts({ name: 'shared', client: clients['an iovalkey cluster'] });
+  const operations = [there.operation];
+  await expect(reconcile({ store: here.store, operations })).rejects.toThrow('another store');
+  const same = valkeyStore({ name: 'shared', client: clients['an iovalkey cluster'] });
+  await reconcile({ store: same, operations });
+
+  const harness = testHarness();
+  onTestFinished(() => harness.close());
+  await harness.invoke(() => here.pay('a').then(() => there.pay('a')), {});
+  expect([here.paid, there.paid]).toEqual([['a'], ['a']]);
 });
 
 test('a damaged record is an error, and a scan goes past it', async () => {

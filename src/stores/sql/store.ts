@@ -1,12 +1,11 @@
 import { anObject, anyValue } from '../../checks/options.js';
-import { randomUUID } from '../../core/builtins.js';
 import { SemelError } from '../../core/errors.js';
 import { loggable, sentence } from '../../core/sentence.js';
 import { awsSender } from '../../messaging/aws/sender.js';
 import type { Sender } from '../../messaging/port.js';
-import { processWide } from '../../runtime/process-wide.js';
 import { ok } from '../../store/diagnosis.js';
 import type { CallOptions, Store, WriteOptions, WriteResult } from '../../store/port.js';
+import { clientId } from '../client-id.js';
 import { gather } from '../gather.js';
 import type { SqlDatabase, SqlSession } from './database.js';
 import type { Dialect, Swapped } from './dialect.js';
@@ -39,16 +38,12 @@ const PURGE_ROWS = 1000;
 /** What is left after this long waits for the reconciler's next pass. */
 const PURGE_LIMIT_MS = 1500;
 
-/** Nothing tells whether two pools reach one database, so each counts as its own. */
-const databaseIds = processWide('sql-databases', () => new WeakMap<object, string>());
-
 export function sqlStore<TTx>(
   database: SqlDatabase<TTx>,
   dialect: Dialect,
   { db, sender = awsSender() }: SqlStoreOptions<object>,
 ): SqlStore<TTx> {
   const { name } = dialect.names;
-  if (!databaseIds.has(db)) databaseIds.set(db, randomUUID());
 
   function explainMissingTable(cause: unknown): never {
     if (!isMissingTable(cause)) throw cause;
@@ -104,7 +99,7 @@ export function sqlStore<TTx>(
 
   return {
     name,
-    address: `${databaseIds.get(db)}/${name}`,
+    address: `${clientId(db)}/${name}`,
     sender,
     create: (record, options) => write(swapOf(undefined, record), options),
     replace: (previous, next, options) => write(swapOf(previous, next), options),

@@ -1,6 +1,7 @@
 import { anObject, checkOptions, type Rule } from '../../checks/options.js';
 import { invalidUse, isSemelError } from '../../core/errors.js';
 import type { Lane, OperationRecord } from '../../core/record.js';
+import { awsSender } from '../../messaging/aws/sender.js';
 import type { Sender } from '../../messaging/port.js';
 import { checkFormat, FORMAT, recordFromText, recordToText } from '../../store/codec.js';
 import type {
@@ -13,6 +14,7 @@ import type {
   WriteOptions,
   WriteResult,
 } from '../../store/port.js';
+import { clientId } from '../client-id.js';
 import { aValkeyClient, evaluate, type ValkeyClient } from './client.js';
 import { RISKS, requirementsFor, unfitServerError, type ValkeyRisk } from './risks.js';
 import { SCRIPT } from './script.js';
@@ -23,7 +25,7 @@ export interface ValkeyStoreOptions {
   readonly name?: string | undefined;
   /** The ways of forgetting a key that you can live with. Default: none. */
   readonly acceptRisks?: readonly ValkeyRisk[] | undefined;
-  /** Sends outbox messages and jobs, such as `awsSender()`. Without one they are refused. */
+  /** Sends outbox messages and jobs. Default: `awsSender()`. */
   readonly sender?: Sender | undefined;
 }
 
@@ -56,7 +58,7 @@ type Reply = readonly [kind: string, ...values: string[]];
  */
 export function valkeyStore(options: ValkeyStoreOptions): ValkeyStore {
   checkOptions('valkeyStore', options, RULES);
-  const { client, name = 'semel', acceptRisks = [], sender } = options;
+  const { client, name = 'semel', acceptRisks = [], sender = awsSender() } = options;
   const requirements = requirementsFor(acceptRisks);
   // The braces put every key in one slot of a cluster, so that one script may change several.
   const prefix = `{${name}}:`;
@@ -143,7 +145,7 @@ export function valkeyStore(options: ValkeyStoreOptions): ValkeyStore {
 
   return {
     name,
-    address: `valkey:${name}`,
+    address: `${clientId(client)}/${name}`,
     sender,
     create: (record, writeOptions) => write('', record, writeOptions),
     replace: (previous, next, writeOptions) => write(previous.revision, next, writeOptions),

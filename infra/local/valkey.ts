@@ -1,22 +1,22 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
+import { execa, type ResultPromise } from 'execa';
 import getPort from 'get-port';
-import { waitFor } from '../../infra/local/wait.js';
+import { waitFor } from './wait.js';
 
 /** A real server on loopback. By default it is one that cannot forget. */
 export async function startValkey(...settings: string[]) {
   if ((await execa('valkey-server', ['--version'], { reject: false })).failed)
-    throw new Error('This test needs valkey-server on the PATH: install it from conda-forge.');
+    throw new Error('valkey-server must be on the PATH: install it from conda-forge.');
   const [port, busPort] = [await getPort(), await getPort()];
   const directory = mkdtempSync(join(tmpdir(), 'semel-valkey-'));
   const options = { reject: false, killSignal: 'SIGKILL', stdio: 'ignore' } as const;
   const where = `--bind 127.0.0.1 --port ${port} --cluster-port ${busPort}`.split(' ');
   const args = [...where, '--dir', directory, '--appendonly', 'yes', ...settings];
-  const cli = async (...words) =>
+  const cli = async (...words: string[]) =>
     (await execa('valkey-cli', ['-p', String(port), ...words], { reject: false })).stdout;
-  let child;
+  let child: ResultPromise<typeof options>;
   async function start() {
     child = execa('valkey-server', args, options);
     await waitFor('Valkey to start', async () => (await cli('ping')) === 'PONG', 30_000);
@@ -28,6 +28,7 @@ export async function startValkey(...settings: string[]) {
   await start();
   return {
     port,
+    url: `redis://127.0.0.1:${port}`,
     cli,
     start,
     kill,
@@ -36,7 +37,8 @@ export async function startValkey(...settings: string[]) {
 }
 
 export async function startValkeyCluster() {
-  const nodes = await Promise.all([1, 2, 3].map(() => startValkey('--cluster-enabled', 'yes')));
+  const startNode = () => startValkey('--cluster-enabled', 'yes');
+  const nodes = await Promise.all([startNode(), startNode(), startNode()]);
   const addresses = nodes.map(({ port }) => `127.0.0.1:${port}`);
   await execa('valkey-cli', ['--cluster', 'create', ...addresses, '--cluster-yes']);
   for (const { cli } of nodes) {
