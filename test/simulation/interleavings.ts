@@ -11,6 +11,9 @@ import { CAREFUL, type Scenario } from './scenarios.js';
 import { drained, MINUTE, Simulator } from './simulator.js';
 import { World } from './world.js';
 
+/** Its retry asks `verify`. That adds three turns, so the reconciler comes only at the end. */
+const RETRY_ASKS = 'enumerated, and the retry asks';
+
 export const ENUMERATED = {
   unsafe: scenarioOf({ acts: [unsafeAct('payout')] }),
   repeatable: scenarioOf({ acts: [{ ...unsafeAct('payout'), safeToRerun: true }] }),
@@ -19,6 +22,7 @@ export const ENUMERATED = {
     acts: [unsafeAct('reserve', 'reserve'), unsafeAct('charge', 'charge')],
     commits: 'event',
   }),
+  'verify on retry': { ...scenarioOf({ acts: [unsafeAct('payout')] }), program: RETRY_ASKS },
 };
 
 const INTENT = { scope: 'a', key: 'k', amount: 1 };
@@ -40,7 +44,7 @@ function scenarioOf(release: Omit<Release, 'flow'>): Scenario {
 
 const unverified = new WeakMap<Release, Release>();
 
-/** A retry's own question adds three turns, and too many orders to try. The sampled histories have it. */
+/** Beside a reconciler, a retry's own question gives too many orders to try. */
 function withoutVerify(release: Release): Release {
   const acts = release.acts.map((act) => ({ ...act, verifies: false }));
   const known = unverified.get(release) ?? { ...release, acts };
@@ -54,7 +58,8 @@ class Unscheduled extends Fleet {
 
   override invoke<T>(role: Role, handler: Handler<T>): Promise<{ value: T } | undefined> {
     const by = this.invocationOf(role, this.spawn('shared'));
-    if (role === 'api') Object.assign(by.process, { release: withoutVerify(by.process.release) });
+    if (role === 'api' && this.world.scenario.program !== RETRY_ASKS)
+      Object.assign(by.process, { release: withoutVerify(by.process.release) });
     this.processes.push(by.process);
     this.world.simulator.current = by;
     return handler(this.contextOf(by), by).then(
@@ -111,11 +116,8 @@ async function follow(scenario: Scenario, path: readonly number[], trace?: strin
   };
   // The workers are alike, so the second never starts first.
   const first = () => waiting.push(worker) && worker();
-  waiting.push(
-    first,
-    start(() => reconcileOnce(world)),
-    jump,
-  );
+  const pass = scenario.program === RETRY_ASKS ? [] : [start(() => reconcileOnce(world))];
+  waiting.push(first, ...pass, jump);
 
   const offered: number[] = [];
   while (waiting.length > 0) {
@@ -139,6 +141,8 @@ export interface Enumeration {
   orders: number;
   /** Effects that a paused worker repeated. */
   repeats: number;
+  /** Calls of `verify` by a retry. */
+  questions: number;
   /** What happened in the first order that broke a promise. */
   failure?: string;
 }
@@ -153,13 +157,14 @@ export async function enumerate(
   shares = 1,
 ): Promise<Enumeration> {
   const scenario = ENUMERATED[name];
-  const result: Enumeration = { orders: 0, repeats: 0 };
+  const result: Enumeration = { orders: 0, repeats: 0, questions: 0 };
   let opening = 0;
   for (let path: number[] = []; ; ) {
     const { offered, checker } = await follow(scenario, path);
     const isOwn = opening % shares === share;
     if (isOwn) {
       result.orders++;
+      result.questions += checker.counts['questions: by a retry'] ?? 0;
       result.repeats += repeatsIn(checker.counts);
     }
     if (checker.violations.length > 0) {
