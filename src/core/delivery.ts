@@ -77,8 +77,9 @@ function turnOf({ ticket, isFirst }: Reservation, attempts: number, { nowMs }: S
 }
 
 /**
- * A job that waits for its first run, and of which no send was noted. Its first is counted before it
- * is made, so this is also true after one that went well.
+ * Whether a job waits for its first run, with no proof that a message went out. To save a write, a
+ * job is stored with `sends: 1` before its message is sent, and nothing is written if that goes
+ * well. So the record looks the same whether the send happened or its process died first.
  */
 export function mayBeUnsent(
   record: OperationRecord | undefined,
