@@ -2,7 +2,7 @@
 import type { Timing } from './driver.js';
 import { startMeter } from './meter.js';
 import { lead, median, row, summary, table } from './report.js';
-import { contestant, type Library, withTables } from './rig.js';
+import { type Contestant, contestant, type Library, withTables } from './rig.js';
 import { overTls } from './tls.js';
 import type { Workload } from './workload.js';
 
@@ -82,30 +82,41 @@ const DELAYED =
   /^(HTTP, 100 B|HTTP replay|SQS batch of (10|100|1,000)|The same.*|Two steps|A write.*)$/;
 const ENCRYPTED = /^(HTTP, 100 B|HTTP replay|Result, 10 KB|SQS batch of (10|100))$/;
 
-export async function run(endpoint: string, route: object, race: Race): Promise<void> {
-  const { workload, calls, feature, rivals = ['semel', 'lite'] } = race;
-  const kind = race.handlers ?? (feature ? 'features' : workload.messages ? 'sqs' : 'http');
-  const order = { handler: feature ?? 'handler', workload, calls };
-  const [warm, measured] = race.rounds ?? [WARM_ROUNDS, ROUNDS];
-  const [peer = [], ...ours] = await withTables(endpoint, async (tables) => {
-    const variables = { ...tables, ...race.variables, ...route };
+/** Races that are given together have the first one's bundles, and share its processes and tables. */
+export function run(endpoint: string, route: object, ...races: [Race, ...Race[]]): Promise<void> {
+  const [{ workload, feature, handlers, rivals = ['semel', 'lite'], variables }] = races;
+  const kind = handlers ?? (feature ? 'features' : workload.messages ? 'sqs' : 'http');
+  return withTables(endpoint, async (tables) => {
     const field = await Promise.all(
-      ['powertools', ...rivals].map(async (library) => ({
-        ...(await contestant(`${library}-${kind}`, variables)),
-        timings: [] as Timing[],
-      })),
+      ['powertools', ...rivals].map((library) =>
+        contestant(`${library}-${kind}`, { ...tables, ...variables, ...route }),
+      ),
     );
-    for (let round = -warm; round < measured; round++) {
-      const first = (round + WARM_ROUNDS) % field.length;
-      for (const { time, timings } of [...field.slice(first), ...field.slice(0, first)]) {
-        if (timings.some(({ error }) => error)) continue;
-        const timing = await time({ ...order, check: round === -1 });
-        if (round >= 0 || timing.error) timings.push(timing);
-      }
+    try {
+      for (const race of races) report(race, await timingsOf(race, field));
+    } finally {
+      for (const { stop } of field) stop();
     }
-    for (const { stop } of field) stop();
-    return field.map(({ timings }) => timings);
   });
+}
+
+async function timingsOf(race: Race, contestants: readonly Contestant[]): Promise<Timing[][]> {
+  const { workload, calls, feature: handler = 'handler' } = race;
+  const [warm, measured] = race.rounds ?? [WARM_ROUNDS, ROUNDS];
+  const field = contestants.map(({ time }) => ({ time, timings: [] as Timing[] }));
+  for (let round = -warm; round < measured; round++) {
+    const first = (round + warm) % field.length;
+    for (const { time, timings } of [...field.slice(first), ...field.slice(0, first)]) {
+      if (timings.some(({ error }) => error)) continue;
+      const timing = await time({ handler, workload, calls, check: round === -1 });
+      if (round >= 0 || timing.error) timings.push(timing);
+    }
+  }
+  return field.map(({ timings }) => timings);
+}
+
+function report(race: Race, [peer = [], ...ours]: Timing[][]): void {
+  const { workload } = race;
   const mustSucceed = Number(workload.replyBytes) > MAX_ITEM_BYTES ? ours : [...ours, peer];
   const failure = mustSucceed.flat().find(({ error }) => error)?.error;
   if (failure) throw new Error(`${race.title}: ${failure}`);
