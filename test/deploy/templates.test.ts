@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import {
   CloudFormationClient,
   CreateStackCommand,
@@ -19,18 +19,22 @@ import { httpApiEvent } from 'semel/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 import { startFunction } from '../../infra/local/function.js';
 import { newStack } from '../lib/stacks.js';
+import { pack, snapshotRepository } from '../package/pack.js';
 import { cfnLint } from './cfn-lint.js';
 import { startMoto } from './moto.js';
 import { cloudFormationFacts, parseTemplate, terraformFacts } from './template-facts.js';
 
-const zip = await readFile('dist/prebuilt/reconciler.zip');
 const guide = await readFile('docs/without-cdk.md', 'utf8');
 const example = (language) => guide.split(`\`\`\`${language}\n`)[1].split('```')[0];
 
 const moto = await startMoto();
 const project = await mkdtemp(join(tmpdir(), 'semel-templates-'));
-await mkdir(join(project, 'node_modules'));
-await symlink(resolve(), join(project, 'node_modules/semel'));
+const installed = join(project, 'node_modules/semel');
+await mkdir(installed, { recursive: true });
+await snapshotRepository(join(project, 'repository'));
+const tarball = await pack(join(project, 'repository'));
+await execa('tar', ['xf', tarball, '--strip-components=1', '--directory', installed]);
+const zip = await readFile(join(installed, 'dist/prebuilt/reconciler.zip'));
 afterAll(() => Promise.all([moto.stop(), rm(project, { recursive: true })]));
 
 function constructFacts() {
@@ -75,7 +79,7 @@ async function use(tableName: string) {
 }
 
 describe('the CloudFormation template', async () => {
-  const path = 'templates/semel.yaml';
+  const path = join(installed, 'templates/semel.yaml');
   const yaml = await readFile(path, 'utf8');
 
   test('says what the construct says', () => {
@@ -103,7 +107,7 @@ describe('the CloudFormation template', async () => {
     await s3.send(new PutObjectCommand({ Bucket: 'code', Key: 'zip', Body: zip }));
     const template = parseTemplate(yaml);
     const { Properties } = template.Resources.Reconciler;
-    expect(await readFile(join('templates', Properties.Code))).toHaveLength(zip.length);
+    expect(await readFile(join(dirname(path), Properties.Code))).toHaveLength(zip.length);
     Properties.Code = { S3Bucket: 'code', S3Key: 'zip' };
 
     const client = new CloudFormationClient();
@@ -135,12 +139,12 @@ describe('the Terraform module', () => {
   /** conda-forge puts the AWS provider beside the program, but under Terraform's registry. */
   async function providerMirror() {
     const { stdout: program } = await execa('which', ['tofu']);
-    const installed = join(program, '../../plugins/registry.terraform.io/hashicorp/aws');
-    const [version] = await readdir(installed);
-    const [platform] = await readdir(join(installed, version));
+    const provider = join(program, '../../plugins/registry.terraform.io/hashicorp/aws');
+    const [version] = await readdir(provider);
+    const [platform] = await readdir(join(provider, version));
     const link = join(project, 'plugins/registry.opentofu.org/hashicorp/aws', version, platform);
     await mkdir(dirname(link), { recursive: true });
-    await symlink(join(installed, version, platform), link);
+    await symlink(join(provider, version, platform), link);
     return join(project, 'plugins');
   }
   async function planned() {

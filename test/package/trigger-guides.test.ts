@@ -28,7 +28,9 @@ test.each([
     'record',
     { pk: { S: 'item' } },
     'event',
+    'first',
     { id: 'method' },
     { id: 'durable' },
+    'again',
   ]);
 });

@@ -19,6 +19,7 @@ const calls = [
   (context) => load('streams').onRecord(batchOf({ eventID: '1', kinesis }), context),
   (context) => load('streams').onChange(batchOf({ eventID: '2', dynamodb }), context),
   (context) => load('notify').handler(event, context),
+  async (context) => sent.push(await load('marked').handler({ id: 'marked' }, context)),
   (context) => mailer.handler({ id: 'method' }, context),
   (context) => load('durable').workflow({ id: 'durable' }, durable(context)),
 ];
