@@ -200,6 +200,9 @@ export class AttemptWriter {
     this.#stored = record;
     this.#seenAtMs = this.storeClient.env.now();
     if (this.#claimed && record) this.record = record;
+    // A step whose end this write did not carry has ended all the same.
+    if (this.#unsaved.some((end) => mayHold(end, this.record, this.reporter, this.storeClient)))
+      this.record = this.expected(this.storeClient.stamp());
     if (record && owns(record, this.reporter))
       this.leaseEndsAtMs = record.leaseEndsAtMs ?? this.leaseEndsAtMs;
     return applied;

@@ -1,5 +1,6 @@
 import { ConditionFailedError } from 'semel';
 import { describe, expect, it, vi } from 'vitest';
+import { environment, provideEnvironment } from '../../src/runtime/environment.js';
 import { memoryStore } from '../../src/stores/memory.js';
 import { createDynamo } from '../fixtures/dynamo.js';
 import { createWorld, failureOf, idle, request } from '../fixtures/world.js';
@@ -69,5 +70,62 @@ describe("a step's end", () => {
     expect(error).toBeInstanceOf(ConditionFailedError);
     await world.advance(0.005);
     expect(await state()).toBe('done');
+  });
+});
+
+describe('a step whose end is held does not count as left running', () => {
+  /** In a sandbox, counts how often the process is ended for a harmless task that outlives `work`. */
+  async function exitsAfter(store, work) {
+    const world = createWorld(store);
+    const endProcess = vi.fn();
+    const host = {
+      kind: 'sandbox',
+      endProcess,
+      activeResources: () => [],
+      beforeEachCallback: () => () => {},
+    };
+    const sandboxed = { ...environment(), host: () => host };
+    provideEnvironment(() => sandboxed);
+    const operation = world.define({ safeToRerun: true, steps: { a: unsafe, b: unsafe } });
+    let thaw;
+    await operation.run({ ...request, context: world.context(60) }, (attempt) => {
+      new Promise((resolve) => {
+        thaw = resolve;
+      }).then(async () => 'metrics are flushed');
+      return work(attempt, world);
+    });
+    world.jump(3600);
+    thaw();
+    await idle();
+    return endProcess.mock.calls.length;
+  }
+
+  it('after a rejected commit', async () => {
+    const memory = memoryStore();
+    const replace = async (previous, next, { attachments }) =>
+      attachments ? { kind: 'rejected', index: 0 } : memory.replace(previous, next);
+    const exits = await exitsAfter({ ...memory, replace }, async (attempt) => {
+      await attempt.step('a', () => 'result');
+      return attempt.commit({ result: 'ok', writes: [{}] }).catch(() => 'sold out');
+    });
+    expect(exits).toBe(0);
+  });
+
+  it('after a write that was under way when it ended', async () => {
+    const memory = memoryStore();
+    let beforeReply = () => {};
+    async function replace(previous, next) {
+      await beforeReply();
+      return memory.replace(previous, next);
+    }
+    const exits = await exitsAfter({ ...memory, replace }, async (attempt, world) => {
+      let endB;
+      const b = attempt.step('b', () => new Promise((resolve) => (endB = resolve)));
+      await attempt.step('a', () => 'result');
+      beforeReply = () => endB() ?? b;
+      await world.advance(0.005);
+      return 'ok';
+    });
+    expect(exits).toBe(0);
   });
 });
