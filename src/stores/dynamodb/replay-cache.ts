@@ -52,8 +52,11 @@ export function withReplayCache(swap: SwapRecord, options: ReplayCacheOptions): 
   function keep(record: OperationRecord | undefined, askedAtMs: number): void {
     // Semel's own records, such as a FIFO group's list, go on changing once they are settled.
     if (!record || !isSettled(record.state) || record.operation.includes(':')) return;
-    const bytes = Buffer.from(recordToText(record));
-    if (bytes.length > maxBytes) return;
+    const text = recordToText(record);
+    const length = Buffer.byteLength(text);
+    if (length > maxBytes) return;
+    // `Buffer.from` would give a slice of a shared buffer, and the entry would keep all of that alive.
+    const bytes = Buffer.alloc(length, text);
     forget(record.id);
     entries.set(record.id, { bytes, untilMs: askedAtMs + seconds * 1000 });
     totalBytes += bytes.length;

@@ -1,6 +1,9 @@
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { dynamoStore } from 'semel/dynamodb';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { advance } from '../../../src/core/advance.js';
+import { withReplayCache } from '../../../src/stores/dynamodb/replay-cache.js';
 import { createDynamo } from '../../fixtures/dynamo.js';
 import { at, inState } from '../../fixtures/records.js';
 import { failureOf, request } from '../../fixtures/world.js';
@@ -87,6 +90,23 @@ describe('the replay cache', () => {
     const counts = [];
     for (const key of 'dcba') counts.push((await call('again', key))[1]);
     expect(counts).toEqual([1, 0, 0, 1]);
+  });
+
+  it('holds on to no more memory than its bytes, while other code fills small buffers', async () => {
+    setFlagsFromString('--expose-gc');
+    const collect = runInNewContext('gc');
+    // The second collection waits until the first one's buffers are freed.
+    const bytesInUse = () => collect() ?? collect() ?? process.memoryUsage().arrayBuffers;
+    const maxBytes = 1_000_000;
+    const swap = withReplayCache(async () => ({ kind: 'written' }), { seconds: 3600, maxBytes });
+    const settled = (id) => ({ ...inState.completed, id, expiresAtMs: Date.now() * 2 });
+    const before = bytesInUse();
+    for (let count = 0; count < 3000; count++) {
+      Buffer.from('x'.repeat(4000));
+      await swap(undefined, settled(`key${count}`));
+    }
+    expect(bytesInUse() - before).toBeLessThan(2 * maxBytes);
+    expect((await swap(undefined, settled('key2999'))).kind).toBe('conflict');
   });
 
   it.each([
