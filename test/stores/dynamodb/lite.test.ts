@@ -178,6 +178,27 @@ describe('settings', () => {
     expect(requests.map(signerOf)).toEqual(['key2', 'key2', 'key2', 'key3']);
   });
 
+  it('a fetch of credentials that never ends does not hold up the next try', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const provider = vi.fn(() => keysOf('second')).mockReturnValueOnce(new Promise(() => {}));
+    const { credentials } = environmentSettings(provider)({ id: 'DynamoDB', name: 'dynamodb' });
+    credentials();
+    vi.advanceTimersByTime(2500);
+    const next = credentials();
+    expect(provider).toHaveBeenCalledTimes(2);
+    expect(await next).toEqual(keysOf('second'));
+  });
+
+  it('credentials that cannot be renewed serve until they expire', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const first = { ...keysOf('first'), expiration: new Date(Date.now() + 60_000) };
+    const provider = vi.fn().mockResolvedValueOnce(first).mockRejectedValue(new Error('down'));
+    const { credentials } = environmentSettings(provider)({ id: 'DynamoDB', name: 'dynamodb' });
+    expect([await credentials(), await credentials()]).toEqual([first, first]);
+    vi.advanceTimersByTime(60_000);
+    await expect(credentials()).rejects.toThrow('down');
+  });
+
   it.each([
     [{ AWS_REGION: '' }, 'AWS_REGION is not set'],
     [{ AWS_PROFILE: 'dev' }, 'AWS_PROFILE is set'],

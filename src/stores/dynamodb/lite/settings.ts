@@ -10,6 +10,8 @@ import {
 export type CredentialProvider = () => AwsCredentials | Promise<AwsCredentials>;
 
 const RENEW_EARLY_MS = 300_000;
+/** Less than a store call's first try, so that the second does not wait for a fetch that hangs. */
+const SHARE_FETCH_MS = 2000;
 /** The domain of each partition's Regions. Others, such as `us-iso-east-1`, need an endpoint. */
 const DOMAINS: readonly (readonly [RegExp, string])[] = [
   [/^(us|us-gov|eu|ap|sa|ca|me|af|il|mx)-[a-z]+-\d+$/, 'amazonaws.com'],
@@ -61,6 +63,9 @@ function credentialsInEnvironment(): AwsCredentials {
 function keptUntilExpiry(provider: CredentialProvider): CredentialProvider {
   let kept: AwsCredentials | undefined;
   let fetching: Promise<AwsCredentials> | undefined;
+  let sharedUntilMs = 0;
+  const leftMs = (): number =>
+    kept?.expiration ? new Date(kept.expiration).getTime() - Date.now() : Infinity;
 
   async function fetchNew(): Promise<AwsCredentials> {
     const fetched = await provider();
@@ -70,12 +75,20 @@ function keptUntilExpiry(provider: CredentialProvider): CredentialProvider {
     return fetched;
   }
 
+  function keptIfValid(error: unknown): AwsCredentials {
+    if (kept && leftMs() > 0) return kept;
+    throw error;
+  }
+
   return () => {
-    const expiresAtMs = kept?.expiration ? new Date(kept.expiration).getTime() : Infinity;
-    if (kept && Date.now() < expiresAtMs - RENEW_EARLY_MS) return kept;
-    fetching ??= fetchNew().finally(() => {
-      fetching = undefined;
-    });
+    if (kept && leftMs() > RENEW_EARLY_MS) return kept;
+    if (fetching && Date.now() < sharedUntilMs) return fetching;
+    sharedUntilMs = Date.now() + SHARE_FETCH_MS;
+    fetching = fetchNew()
+      .catch(keptIfValid)
+      .finally(() => {
+        fetching = undefined;
+      });
     return fetching;
   };
 }
