@@ -11,6 +11,7 @@ import { lambdaCall } from './lambda/call.js';
 import type { HttpEvent } from './lambda/events.js';
 import { type HttpOptions, REQUEST_RULES, type RequestOptions } from './options.js';
 import { problemFor } from './problem.js';
+import { withoutHeaders } from './response.js';
 import { inheritTraits } from './scope.js';
 import type { HttpOperation } from './types.js';
 
@@ -21,6 +22,7 @@ export interface HonoContext {
   readonly req: { raw: Request; arrayBuffer(): Promise<ArrayBuffer> };
   get res(): Response;
   set res(response: Response | undefined);
+  newResponse(body: null): Response;
   get(name: never): unknown;
   set(name: never, value: never): void;
 }
@@ -140,29 +142,42 @@ async function bodyOf({ req }: HonoContext): Promise<Buffer> {
   return bytes;
 }
 
-function runRest(
+/** The headers of earlier middleware belong to this request: they are sent, and are not stored. */
+async function runRest(
   claimed: ClaimedRequest,
   c: HonoContext,
   next: () => Promise<void>,
 ): Promise<Response> {
   c.set('attempt' as never, claimed.running.attempt as never);
-  return runRoute(
-    claimed,
-    c.req.raw,
-    () => next().then(() => c.res),
+  // To read `c.res` here would change how Hono merges the route's response.
+  const earlier = new Map(c.newResponse(null).headers);
+  earlier.delete('content-type');
+  earlier.delete('set-cookie');
+  const response = await runRoute(claimed, c.req.raw, () => next().then(() => c.res), {
     // Hono's error handler has turned any error into the response. An `HTTPException` has this method.
-    () => c.error && { error: c.error, isHttpError: 'getResponse' in c.error },
-  );
+    renderedError: () => c.error && { error: c.error, isHttpError: 'getResponse' in c.error },
+    ownPartOf(given) {
+      for (const [name, value] of earlier)
+        if (given.headers?.[name] !== value) earlier.delete(name);
+      return earlier.size > 0 ? withoutHeaders(given, (name) => earlier.has(name)) : given;
+    },
+  });
+  return withEarlier(response, earlier);
 }
 
 /** A replay or a problem, with the headers that earlier middleware has set for this request. */
 async function answerInstead(c: HonoContext, answer: unknown): Promise<Response> {
-  const response = await responseTo(c.req.raw, answer);
-  for (const [name, value] of c.res.headers) {
+  return withEarlier(await responseTo(c.req.raw, answer), c.res.headers);
+}
+
+function withEarlier(response: Response, earlier: Iterable<[string, string]>): Response {
+  for (const [name, value] of earlier) {
     if (name === 'content-type') continue;
-    if (name !== 'set-cookie') response.headers.set(name, value);
+    const { headers } = response;
     // Of two cookies with one name, the later counts.
-    else if (!response.headers.getSetCookie().includes(value)) response.headers.append(name, value);
+    const isKnown =
+      name === 'set-cookie' ? headers.getSetCookie().includes(value) : headers.has(name);
+    if (!isKnown) headers.append(name, value);
   }
   return response;
 }

@@ -27,12 +27,18 @@ interface RenderedError {
   readonly isHttpError: boolean;
 }
 
+interface Framework {
+  renderedError(): RenderedError | undefined;
+  /** Takes out of a response what the route did not put there. */
+  ownPartOf(response: HttpResponse): HttpResponse;
+}
+
 /** Calls the route under the claim, reports how it ended, and gives the response to send. */
 export async function runRoute(
   claimed: ClaimedRequest,
   request: Request,
   route: (attempt: Attempt) => unknown,
-  renderedError?: () => RenderedError | undefined,
+  framework?: Framework,
 ): Promise<Response> {
   const { running } = claimed;
   attempts.set(request, running.attempt);
@@ -47,9 +53,10 @@ export async function runRoute(
   } finally {
     attempts.delete(request);
   }
-  const rendered = renderedError?.();
+  const rendered = framework?.renderedError();
+  const own = framework && hasStatus(given) ? framework.ownPartOf(given) : given;
   const answer = await (rendered
-    ? claimed.rendered(rendered.error, given as HttpResponse, rendered.isHttpError)
-    : claimed.returned(given));
+    ? claimed.rendered(rendered.error, own as HttpResponse, rendered.isHttpError)
+    : claimed.returned(own));
   return responseFor(hasStatus(given) ? withCorsOf(given, answer) : answer);
 }

@@ -83,6 +83,27 @@ it("under Hono, an earlier middleware's cookie does not displace those of a repl
   expect([await cookies(), await cookies()]).toEqual([expected, expected]);
 });
 
+it("under Hono, a replay has the route's headers, and earlier ones only of its own request", async () => {
+  const sessions = ['first', undefined, 'third'];
+  const defaults = (c, next) => {
+    c.header('Cache-Control', 'public');
+    c.header('X-Session', sessions.shift());
+    return next();
+  };
+  const guard = idempotentHono(orders().operation, PUBLIC);
+  const route = (c) => c.header('Cache-Control', 'no-store') ?? c.text('ok');
+  const app = new Hono().post('/orders', defaults, guard, route);
+  async function sent() {
+    const { headers } = await app.request(post());
+    return [headers.get('cache-control'), headers.get('x-session')];
+  }
+  expect([await sent(), await sent(), await sent()]).toEqual([
+    ['no-store', 'first'],
+    ['no-store', null],
+    ['no-store', 'third'],
+  ]);
+});
+
 class Extended extends Request {
   get tenant() {
     return 'a';
