@@ -1,4 +1,5 @@
 import type { Lane, OperationRecord } from '../core/record.js';
+import { SPOT_CHECK } from '../core/spot-check.js';
 import { Gate } from './gate.js';
 import type { Pass } from './pass.js';
 import { isLarge } from './reader.js';
@@ -29,7 +30,9 @@ export class OperationQueues {
   add(lane: Lane, record: OperationRecord, work: Work): void {
     const large = isLarge(record);
     const maxWidth = large ? 1 : this.#pass.concurrency;
-    const name = JSON.stringify([lane, ownerOf(record), large]);
+    // Spot checks are many and can wait, so they must not stand before unfinished work.
+    const isSpotCheck = record.operation === SPOT_CHECK;
+    const name = JSON.stringify([lane, ownerOf(record), large, isSpotCheck]);
     const gate = this.#gates.get(name) ?? new Gate(Math.min(FIRST_WIDTH, maxWidth));
     this.#gates.set(name, gate);
     this.#start(gate, maxWidth, record.id, gate.isOpen ? record : undefined, work);

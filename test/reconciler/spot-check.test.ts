@@ -81,3 +81,19 @@ it('a reminder that the first release has sent to review is taken out again', as
 it('is refused without a verify', () => {
   expect(() => createWorld().define({ spotCheckFraction: 0.1 })).toThrow('needs a verify');
 });
+
+it('unknown work does not wait behind the checks of its own operation', async () => {
+  const asked = [];
+  const { pay, world, after } = await completed(async ({ subject }) => {
+    asked.push(subject);
+    await new Promise(setImmediate);
+    return { verdict: 'correct' };
+  });
+  for (const key of keys(60)) await pay.run({ ...request, key }, () => 'paid');
+  world.jump(1);
+  const unknown = { ...request, key: 'unknown', subject: 'unknown' };
+  await pay.run(unknown, throwing(new Error('timeout'))).catch(() => {});
+  await after(60);
+  expect(asked).toHaveLength(62);
+  expect(asked.slice(0, 20)).toContain('unknown');
+});
