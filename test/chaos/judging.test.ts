@@ -37,6 +37,8 @@ describe('the chaos verdict', () => {
     ['no dropped provider call', { hits: { ...hits, providerDrops: 0 } }],
     ['the reconciler was never killed', { reconciler: { hits: { kills: 0 } } }],
     ['shipped more than once', { parcels: { duplicated: ['a'], lost: [] } }],
+    ['no spot check was answered', { spotChecks: { answered: 0, flagged: [] } }],
+    ['flagged by a spot check', { spotChecks: { answered: 1, flagged: ['a'] } }],
     ['never shipped', { parcels: { duplicated: [], lost: ['a'] } }],
     ['the queue was not empty', { drained: false }],
   ])('fails a clean ledger for the reason "%s"', (reason, changes) => {

@@ -23,7 +23,7 @@ export function describeLibrary(
   const { verifyAfterSeconds, reconcilerPauseSeconds, visibilitySeconds } = settings;
   if (library === 'semel' && steps) {
     return `Semel: two unsafe steps, charge and ship. Only resume can ship a fifth of the orders, and only
-  confirm can settle the charge of another fifth.`;
+  confirm can settle the charge of another fifth. A quarter are spot-checked.`;
   }
   if (library === 'semel') {
     return `Semel: sqsHandler keyed on orderId, safeToRerun: ${safeToRerun}, and a verify that asks the provider
@@ -48,6 +48,8 @@ const ROWS: Record<string, (outcome: Outcome) => number | undefined> = {
   'Charges in the ledger': (o) => o.charges,
   'Orders shipped more than once': (o) => o.parcels?.duplicated.length,
   'Orders never shipped': (o) => o.parcels?.lost.length,
+  'Spot checks answered': (o) => o.spotChecks?.answered,
+  '  that flagged an order': (o) => o.spotChecks?.flagged.length,
   'Planned faults that hit an invocation': (o) => o.hits.faults,
   '  SIGKILL': (o) => o.hits.kills,
   '  SIGSTOP, then SIGCONT': (o) => o.hits.pauses,

@@ -17,11 +17,13 @@ import {
 import { startEventSource } from '../../infra/local/event-source.js';
 import { startProvider } from '../../infra/local/provider.js';
 import { createQueueWithDeadLetters, startSqsEmulator } from '../../infra/local/sqs-emulator.js';
+import { SPOT_CHECK } from '../../src/core/spot-check.js';
 import { type Audit, audit, onceEach } from './audit.js';
 import type { BundlePath } from './bundle.js';
 import { startCallbacks } from './callbacks.js';
 import { type Order, type Plan, reconcilerFault } from './plan.js';
 import { settings } from './settings.js';
+import { type SpotChecks, spotChecksIn } from './spot-checks.js';
 import { type Hits, noHits, type Slot, startVictim } from './victim.js';
 
 export type Library = 'semel' | 'powertools';
@@ -35,6 +37,7 @@ export interface Outcome extends Audit {
   readonly seconds: number;
   /** With `--steps`. */
   readonly parcels?: Pick<Audit, 'duplicated' | 'lost'> | undefined;
+  readonly spotChecks?: SpotChecks | undefined;
   /** Semel only. */
   readonly reconciler?: {
     hits: Hits;
@@ -131,6 +134,9 @@ export async function runTrial(
     );
     own({ stop: async () => clearInterval(progress) });
     const drained = await feed(sqs, queue.url, plan.messages, () => seconds() < limitSeconds(plan));
+    // An order whose messages are all dead letters is left to `resume`, which may not be done yet.
+    while (hasSteps && seconds() < limitSeconds(plan) && (await hasOrdersLeft(store)))
+      await sleep(1000);
     await Promise.all([...consumers, reconciler, callbacks].map((part) => part?.stop()));
 
     const parcels = provider.customerWrites.map(({ customerId }) => customerId);
@@ -138,12 +144,13 @@ export async function runTrial(
       ...audit(plan.orders, provider.ledger),
       parcels: hasSteps ? onceEach(plan.orders, parcels) : undefined,
       ...{ hits, deliveries, drained, seconds: seconds() },
+      spotChecks: hasSteps ? await spotChecksIn(store, plan.orders) : undefined,
       deadLetters: (await depthOf(sqs, queue.deadLetterUrl)).visible,
       ...(reconciler && {
         reconciler: {
           ...reconciler.counts(),
-          inReview: await countLane(store, 'review'),
-          unsettled: await countLane(store, 'work'),
+          inReview: (await idsIn(store, 'review')).length,
+          unsettled: (await idsIn(store, 'work')).length,
         },
       }),
     };
@@ -222,13 +229,20 @@ async function depthOf(sqs: SQSClient, QueueUrl: string) {
   };
 }
 
-async function countLane(store: Store, lane: 'work' | 'review'): Promise<number> {
-  let count = 0;
+/** Spot checks do not count, since they are only a sample. */
+async function hasOrdersLeft(store: Store): Promise<boolean> {
+  const ids = await idsIn(store, 'work');
+  const records = await Promise.all(ids.map((id) => store.get(id)));
+  return records.some((record) => record?.due && record.operation !== SPOT_CHECK);
+}
+
+async function idsIn(store: Store, lane: 'work' | 'review'): Promise<string[]> {
+  const ids: string[] = [];
   let cursor: string | undefined;
   do {
     const page = await store.due({ lane, untilMs: Number.MAX_SAFE_INTEGER, limit: 1000, cursor });
-    count += page.rows.length;
+    ids.push(...page.rows.map(({ id }) => id));
     cursor = page.cursor;
   } while (cursor !== undefined);
-  return count;
+  return ids;
 }

@@ -4,7 +4,7 @@ const IDS_SHOWN = 5;
 
 /** Why the command must fail. What Powertools does to the ledger is reported, but fails nothing. */
 export function failuresOf(library: Library, outcome: Outcome): string[] {
-  const { hits, reconciler, drained, duplicated, lost, wrong, parcels } = outcome;
+  const { hits, reconciler, drained, duplicated, lost, wrong, parcels, spotChecks } = outcome;
   const needed = {
     'no SIGKILL': hits.kills,
     'no SIGSTOP': hits.pauses + hits.freezes,
@@ -16,12 +16,14 @@ export function failuresOf(library: Library, outcome: Outcome): string[] {
     .map(([what]) => `${what} hit work in flight, so the run proves too little`);
   if (!drained) failures.push('the queue was not empty at the time limit');
   if (reconciler?.hits.kills === 0) failures.push('the reconciler was never killed at work');
+  if (spotChecks?.answered === 0) failures.push('no spot check was answered');
   const harms = {
     'charged more than once': duplicated,
     'never charged': lost,
     'charged wrongly': wrong,
     'shipped more than once': parcels?.duplicated ?? [],
     'never shipped': parcels?.lost ?? [],
+    'flagged by a spot check': spotChecks?.flagged ?? [],
   };
   for (const [harm, ids] of library === 'semel' ? Object.entries(harms) : []) {
     if (ids.length > 0)

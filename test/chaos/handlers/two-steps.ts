@@ -1,4 +1,4 @@
-// The `--steps` run: a charge and a parcel, each unsafe, with `resume` and `confirm`.
+// The `--steps` run: a charge and a parcel, each unsafe, with `resume`, `confirm` and spot checks.
 import { type Attempt, defineOperation, PendingError, RetryableError, type Store } from 'semel';
 import { provider } from '../../../infra/service/provider-client.js';
 import type { Order } from '../plan.js';
@@ -30,6 +30,7 @@ export const twoStepOrder = (store: Store) =>
     store,
     safeToRerun: true,
     verifyAfterSeconds: settings.verifyAfterSeconds,
+    spotCheckFraction: 0.25,
     steps: {
       charge: {
         safeToRerun: false,
@@ -37,8 +38,10 @@ export const twoStepOrder = (store: Store) =>
           const order = subject as Order;
           const [charge] = await provider.find(order.orderId, signal);
           if (!charge) return { verdict: 'absent' };
-          // Only the callback tells the outcome, so that the run cannot pass without `confirm`.
-          return { verdict: isDecidedLater(order) ? 'pending' : 'correct' };
+          // Until it ships, only the callback tells the outcome, so that the run cannot pass without `confirm`.
+          const isOpen =
+            isDecidedLater(order) && !(await provider.getCustomer(order.orderId, signal));
+          return { verdict: isOpen ? 'pending' : 'correct' };
         },
       },
       ship: {
