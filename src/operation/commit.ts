@@ -50,12 +50,12 @@ export async function commit(
   checkOptions('attempt.commit', input, RULES);
   const { writes = [] } = input;
   const { outcome, messages } = checkedCompletion('attempt.commit', input);
-  const { storeClient, reporter } = writer;
+  const { storeClient, reporter, actingSteps } = writer;
   storeClient.store.checkCommit?.({ writes, messageCount: messages.length });
 
   const reservations = await reserveFor(writer, storeClient, messages);
   const { change, rejected } = await writer.apply((current, stamp): Change => {
-    const outgoing = { messages, reservations: reservations.each };
+    const outgoing = { messages, reservations: reservations.each, actingSteps };
     const committed = commitAttempt(current, reporter, toStored(outcome), outgoing, stamp);
     if (!committed) return {};
     const { next, outbox: records } = committed;

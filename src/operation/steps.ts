@@ -168,6 +168,8 @@ export class Steps {
       if (this.startFailure) throw this.startFailure;
       await writer.apply((record, stamp) => {
         start = startStep(record, writer.reporter, policy, soFar, stamp);
+        // Noted here, since a commit may be the very next write.
+        if (start.kind === 'run') writer.actingSteps.add(start.name);
         return start;
       });
       // The write may have been slow, or the process frozen.

@@ -91,7 +91,7 @@ async function complete(
   { outcome, messages }: Completion,
   onFault: TransactionHooks['onFault'],
 ): Promise<Sent> {
-  const { reporter, storeClient } = writer;
+  const { reporter, storeClient, actingSteps } = writer;
   let sent: Sent | undefined;
   let lostRecord: (() => Promise<Error>) | undefined;
 
@@ -100,7 +100,8 @@ async function complete(
     const { each: reservations } = await reserveFor(writer, inside, messages);
     const stored = writer.toStored(outcome);
     const { change, record } = await writer.applyInside(inside, (current, stamp) => {
-      sent = commitAttempt(current, reporter, stored, { messages, reservations }, stamp);
+      const outgoing = { messages, reservations, actingSteps };
+      sent = commitAttempt(current, reporter, stored, outgoing, stamp);
       return { next: sent?.next, attachments: { writes: [], records: sent?.outbox ?? [] } };
     });
     if (change.next) return;

@@ -7,6 +7,7 @@ const outcome = { resultJson: '1' };
 const outgoing = {
   messages: [job.message, job.message],
   reservations: [undefined, { ticket: 't' }],
+  actingSteps: new Set(),
 };
 const committed = (record, by = record) =>
   commitAttempt(record, reporterOf(by), outcome, outgoing, at(1));
@@ -16,6 +17,14 @@ it('a commit completes the record, and gives each message a record with its plac
   expect(next).toMatchObject({ state: 'completed', outcome });
   expect(lastEntry(next).reason).toBe('committed');
   expect(outbox.map(({ delivery }) => delivery.turn?.ticket)).toEqual([undefined, 't']);
+});
+
+it('a commit remembers the steps that have begun and have no entry', () => {
+  const record = withDoneStep(claimed(true), 'charge');
+  const acting = { ...outgoing, actingSteps: new Set(['charge', 'mail']) };
+  const { next } = commitAttempt(record, reporterOf(record), outcome, acting, at(2));
+  expect(next.doubtedSteps).toEqual(['mail']);
+  expect(next.history.filter(({ event }) => event === 'step-unknown')).toHaveLength(1);
 });
 
 it('there is no commit after the record is lost, or beside an open step', () => {

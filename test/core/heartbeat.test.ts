@@ -32,4 +32,5 @@ it('a job may be unsent until a send is noted or a worker has claimed it', () =>
   const others = [undefined, claimed(), sent, inReview(started, 'abandoned'), inReview(failed)];
   expect(others.filter(mayBeUnsent)).toEqual([]);
   expect(mayBeUnsent({ ...accepted(), history: [] })).toBe(false);
+  expect(mayBeUnsent({ ...failed, history: [] })).toBe(true);
 });

@@ -57,6 +57,12 @@ it('either verdict agrees about a step that the handler finished without', () =>
   expect(concernsOf(decided(report(doubted, 'unknown'), 'completed'))).toEqual(contradicted);
 });
 
+it('after an eviction, a correct that crosses a compensation is still shown to a person', () => {
+  const again = admit(decided(recordIn('completed'), 'evict'), 30_000).next;
+  const undoing = decided(report(again, 'unknown', 30_001), 'compensate', 30_002);
+  expect(told(undoing, 'correct', 30_003).possibleDuplicate).toBe(true);
+});
+
 it('absent from before a step began is not about its request', () => {
   const stateIfToldAt = (nowMs) =>
     pendingStep(false, told(claimed(true), 'absent', nowMs, charge)).state;

@@ -1,8 +1,9 @@
 // A job is accepted only once a message was sent, or while a reconciler runs.
+import { RetryableError } from 'semel';
 import { reconcile } from 'semel/reconciler';
 import { describe, expect, it, vi } from 'vitest';
 import { drain, shop } from '../operation/commit-support.js';
-import { input, timeout } from '../operation/steps-support.js';
+import { input, throws, timeout } from '../operation/steps-support.js';
 import { createQueue } from '../support/services.js';
 
 const NOT_QUEUED = { code: 'SEMEL_NOT_QUEUED' };
@@ -82,4 +83,15 @@ it('jobs that come at once for one FIFO group are all accepted', async () => {
   const { enqueue, queuedIds } = await jobs(true, 'g');
   const accepted = await Promise.all(['a', 'b', 'c', 'd'].map((key) => enqueue(key)));
   expect((await queuedIds()).sort()).toEqual(accepted.map((job) => job.operationId).sort());
+});
+
+it('a job is still sent after its failed sends have filled the history', async () => {
+  const { run, enqueue, queuedIds, id, sender } = await jobs(false);
+  await expect(run(throws(new RetryableError()))).rejects.toThrow();
+  const send = vi.spyOn(sender, 'send').mockImplementation(timeout);
+  for (let retries = 0; retries < 30; retries++)
+    await expect(enqueue()).rejects.toMatchObject(NOT_QUEUED);
+  send.mockRestore();
+  await enqueue();
+  expect(await queuedIds()).toEqual([id]);
 });
