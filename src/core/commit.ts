@@ -6,16 +6,19 @@ import {
   type Message,
   type OperationRecord,
   type Outcome,
+  stepOf,
   stepsIn,
 } from './record.js';
 import { owns, type Reporter } from './report.js';
 import { settle } from './settle.js';
 
-/** The messages to send once the commit is stored. */
+/** What the attempt sends out: its steps, and the messages to send once the commit is stored. */
 export interface Outgoing {
   readonly messages: readonly Message[];
   /** For each message, its place in its FIFO group, if it has one. */
   readonly reservations: readonly (Reservation | undefined)[];
+  /** The steps that the attempt has begun, and that may have had their effect. */
+  readonly actingSteps: ReadonlySet<string>;
 }
 
 /**
@@ -26,11 +29,14 @@ export function commitAttempt(
   record: OperationRecord,
   reporter: Reporter,
   outcome: Outcome,
-  { messages, reservations }: Outgoing,
+  { messages, reservations, actingSteps }: Outgoing,
   stamp: Stamp,
 ): { readonly next: OperationRecord; readonly outbox: OperationRecord[] } | undefined {
   if (!owns(record, reporter) || hasOpenStep(record)) return undefined;
-  const next = settle(record, reporter, { kind: 'completed', outcome, reason: 'committed' }, stamp);
+  // An untraced step that is still running will never get its entry.
+  const doubtedSteps = [...actingSteps].filter((name) => !stepOf(record, name));
+  const report = { kind: 'completed', outcome, reason: 'committed', doubtedSteps } as const;
+  const next = settle(record, reporter, report, stamp);
   const outbox = messages.map((message, index) =>
     outboxRecord(next, index, message, stamp, reservations[index]),
   );

@@ -95,7 +95,7 @@ function weigh(record: OperationRecord, confirmation: Confirmation, stamp: Stamp
   if (standing === 'open' && !isOtherRequest) {
     if (namesRequest || isFirstUse(record)) return apply(record, confirmation, kept, stamp);
     // It may be a redelivery from before the eviction, with another payload's result.
-    if (verdict === 'correct') return record;
+    if (verdict === 'correct' && !record.compensation) return record;
   }
   const agrees = verdict === 'correct' && standing === 'done' && !isOtherRequest;
   return agrees ? record : contradict(record, step, stamp);

@@ -87,7 +87,8 @@ export function mayBeUnsent(
   if (!record?.delivery) return false;
   const latest = record.history.findLast(({ event }) => JOB_PROGRESS.includes(event));
   const waits = record.state === 'pending' || reviewCauseOf(record) === 'abandoned';
-  return waits && latest?.event === 'accepted';
+  // Failed sends may have pushed `accepted` out of the history.
+  return waits && (record.delivery.sends === 0 || latest?.event === 'accepted');
 }
 
 /** The gaps double, and `maxAttempts` of them add up to about `escalateAfterMs`. */

@@ -47,6 +47,8 @@ export class AttemptWriter {
   readonly claim: OperationRecord;
   readonly reporter: Reporter;
   readonly toStored: (outcome: Outcome) => Outcome;
+  /** The steps that this attempt has begun, except those known to have had no effect. */
+  readonly actingSteps = new Set<string>();
   /** The latest record seen. For a `commitOnly` attempt it starts as the unwritten claim. */
   record: OperationRecord;
   /** The end of the latest lease that the store is known to hold for this attempt. */
@@ -96,6 +98,7 @@ export class AttemptWriter {
 
   noteStepEnd(end: StepEnd): void {
     this.#unsaved.push(end);
+    if (end.kind === 'absent') this.actingSteps.delete(end.name);
   }
 
   /** Leaves a noted end to the next write, if that is safe, and says whether it did. */

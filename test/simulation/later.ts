@@ -1,6 +1,6 @@
 // A provider that accepts a request and decides later. Its callbacks may be early, late, doubled or lost.
 import { isSemelError, type Operation, PendingError } from 'semel';
-import type { Account, Call } from './checker/account.js';
+import type { Account, Call, Lookup } from './checker/account.js';
 import { serviceOf } from './service.js';
 import { HOUR, MINUTE } from './simulator.js';
 import { responseTo } from './work.js';
@@ -59,7 +59,8 @@ export class LaterDecisions {
     void fleet.invoke('callback', async (context, { process }) => {
       const operation = serviceOf(scenario, process.release).operations[0] as Operation;
       const target = { operationId: account.record.id, step: act.step, reference, context };
-      account.confirmations.push({ act, verdict });
+      const confirmation: Lookup = { act, verdict };
+      account.confirmations.push(confirmation);
       checker.count(`confirmations: ${account.record.state}`);
       await operation
         .confirm(target, { verdict, result: responseTo(account.intent, 201, 'callback') } as never)
@@ -68,6 +69,7 @@ export class LaterDecisions {
           if (act.step === undefined && /say which step/.test(error.message)) return;
           if (!(isSemelError(error, 'SEMEL_INVALID_INPUT') && account.isEvicted)) throw error;
         });
+      confirmation.endedInTime = !account.isEvicted;
     });
   }
 }

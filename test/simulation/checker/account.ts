@@ -71,6 +71,8 @@ export interface Lookup {
   verdict?: 'correct' | 'absent' | 'pending' | 'divergent' | 'not_applicable';
   /** The request was undecided, and the provider shows only finished work. */
   saidAbsent?: boolean;
+  /** Of a callback: it had ended before any eviction, so the key's next life never heard it. */
+  endedInTime?: boolean;
 }
 
 /** One life of a key. An eviction ends it, and the key's next claim opens another. */

@@ -46,14 +46,13 @@ export function judgeUndo(checker: Checker, call: Call): void {
 
 /** Judges a request as it reaches the provider, even one that the provider deduplicates. */
 export function judgeLanding(checker: Checker, { call, sentAtMs, excuse }: Effect): void {
-  const { intent, record, effects } = call.run.account;
+  const { intent, record, effects, settledAtMs } = call.run.account;
   // A handler that closes its own record without waiting for its call answers for that itself.
   if (!isSettled(record) || call.run.closedIt) return;
   // `verify` has found an earlier request that landed late, while this one was on its way.
-  const isOvertakenByTwin =
-    effects.some((twin) => twin.excuse && twin.call.reference === call.reference) &&
-    sentAtMs < call.run.account.settledAtMs;
-  if (isOvertakenByTwin) return;
+  const isFoundTwin = (twin: Effect): boolean =>
+    twin.excuse !== undefined && twin.call.reference === call.reference && twin.atMs <= settledAtMs;
+  if (sentAtMs < settledAtMs && effects.some(isFoundTwin)) return;
   checker.expect(excuse, `${call.act.effect} was sent after its operation had settled`, intent);
   if (excuse === 'declared safe')
     checker.count('repeatable requests after their operation settled');

@@ -51,7 +51,8 @@ export function mayBeContradicted(account: Account): boolean {
 
 /** Those about an evicted use of the key come under the same id. */
 function hasStaleCallbacks({ former }: Account): boolean {
-  return former !== undefined && (former.confirmations.length > 0 || hasStaleCallbacks(former));
+  if (!former) return false;
+  return former.confirmations.some(({ endedInTime }) => !endedInTime) || hasStaleCallbacks(former);
 }
 
 function ownGrounds(escalation: Escalation): string | undefined {
