@@ -70,8 +70,8 @@ export function owns(record: OperationRecord, reporter: Reporter): boolean {
 
 /** What Semel saw of an attempt, which can overrule what its handler says. */
 export interface Observations {
-  /** A commit or a step that the handler asked for, and that Semel could not carry out. */
-  readonly notCarriedOut?: 'commit' | 'step' | undefined;
+  /** A commit or a step that the handler asked for, and that was not carried out. */
+  readonly notCarriedOut?: keyof typeof NOT_CARRIED_OUT | undefined;
   readonly askedToCommit?: boolean;
   /** The steps that were still running at the end, or had failed with an unknown outcome. */
   readonly unknownSteps?: readonly string[] | undefined;
@@ -81,6 +81,7 @@ export interface Observations {
 const NOT_CARRIED_OUT = {
   commit: 'the handler went on after its commit had failed',
   step: 'the handler went on after its step could not start',
+  unawaited: 'the handler returned without awaiting a step, which then failed',
 };
 
 /** The report to store, given the handler's own. */

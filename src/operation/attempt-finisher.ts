@@ -71,10 +71,12 @@ export class AttemptFinisher {
       ? await committer.ended()
       : {};
     lease.release();
-    // One of Semel's errors that the handler caught, before it went on to an outcome.
-    const swallowed = 'outcome' in said ? (failure ?? steps.startFailure) : undefined;
+    const unmet = said.kind === 'completed' && !said.declined ? steps.unmetFailure : undefined;
+    // An error that the handler's outcome hides: one of Semel's that it caught, or one it never met.
+    const swallowed = 'outcome' in said ? (failure ?? steps.startFailure ?? unmet) : undefined;
     const report = correctedReport(writer.record, said, {
       ...steps.observations(error),
+      ...(unmet !== undefined && { notCarriedOut: 'unawaited' }),
       askedToCommit: committer.isUsed,
       ...(failure !== undefined && { notCarriedOut: 'commit' }),
     });

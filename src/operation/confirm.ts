@@ -47,7 +47,7 @@ export async function confirm(
     (current, stamp) => {
       if (!holdsKey(current, stamp.nowMs) || current.operation !== definition.name)
         throw invalidInput(
-          sentence`confirm: ${loggable(definition.name)} has no record ${loggable(operationId)}. It has expired, or the id is a step's or another operation's.`,
+          sentence`confirm: ${loggable(definition.name)} has no record ${loggable(operationId)}. It has expired or was evicted, or the id is a step's or another operation's.`,
         );
       if (!stepPolicy && needsStep(current, definition, reference)) {
         const names = definition.stepPolicies?.map(({ names }) => names[0]).join(', ');

@@ -38,6 +38,8 @@ const innerErrors = processWide('inner-step-errors', () => new AsyncLocalStorage
 export class Steps {
   /** Why Semel did not start a step that the handler asked for. The work is then incomplete. */
   startFailure: unknown;
+  /** The retryable error of a step that ended after the handler, which so never met it. */
+  unmetFailure: unknown;
   readonly #definition: Definition;
   readonly #writer: AttemptWriter;
   readonly #deadline: Deadline;
@@ -132,6 +134,7 @@ export class Steps {
         : stepEndAfterError({ name, step }, errorClass, failureLabel(thrown));
       if (end.kind === 'absent') this.#unknown.delete(name);
       await this.#save(end);
+      if (this.#closed && end.kind === 'absent' && !end.isFinal) this.unmetFailure ??= thrown;
       this.#failures.push({ ...end, step: { ...step, error: storedStepError(thrown) }, thrown });
       throw thrown;
     }

@@ -14,6 +14,7 @@ it('a report stands if Semel saw nothing against it', () => {
 it.each([
   ['commit', 'the handler went on after its commit had failed'],
   ['step', 'the handler went on after its step could not start'],
+  ['unawaited', 'the handler returned without awaiting a step, which then failed'],
 ])('a result is not stored if a %s was not carried out', (notCarriedOut, reason) => {
   expect(correctedReport(running(), completed, { notCarriedOut })).toEqual({
     kind: 'unknown',
