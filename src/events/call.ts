@@ -1,4 +1,6 @@
 import { recordFailure } from '../batch/record-failure.js';
+import { secondHandlerError } from '../batch/streams/second-handler.js';
+import { PayloadMismatchError } from '../core/errors.js';
 import type { Origin } from '../core/record.js';
 import { onEarlyTimeout } from '../middy/early-timeout.js';
 import { asNestedCall } from '../operation/classify.js';
@@ -22,7 +24,11 @@ export interface EventCall {
   readonly context: InvocationContext | undefined;
   /** The third argument, by which Middy says that it gives up. */
   readonly middy: unknown;
+  /** The user's own function, which `work` calls. */
+  readonly handler: (...args: never[]) => unknown;
   work(attempt: Attempt): unknown;
+  /** What else than the payload may be the cause of a mismatch. */
+  readonly mismatchHint?: string;
   /** A `message` comes from a source that never reads the result. */
   readonly origin: Origin;
 }
@@ -37,10 +43,17 @@ export function runOnce(
     refuseDurable(call.event);
     const invocation = await startInvocation(definition, call.context);
     const { identity } = await invocation.identify(call.event, call.reader);
+    const misuse = secondHandlerError(call.event, call.context, identity.id, call.handler);
+    if (misuse) throw misuse;
     const retriedBy = definition.hasUnsafeWork ? 'unknown' : undefined;
     const { origin } = call;
     const claimed = await invocation.claim(identity, { waitSeconds, depth, retriedBy, origin });
     const conclusion = claimed.kind === 'claimed' ? await run(claimed, invocation, call) : claimed;
+    if (conclusion.kind === 'mismatch' && call.mismatchHint) {
+      const error = new PayloadMismatchError(identity.id);
+      error.message += ` ${call.mismatchHint}`;
+      throw error;
+    }
     if (isDoneWithoutResult(conclusion, call)) return undefined;
     return resultAfterHook(identity.id, conclusion, invocation.env.now(), onReplay);
   });

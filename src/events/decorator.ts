@@ -12,6 +12,7 @@ import type {
 import { extend } from '../runtime/context.js';
 import { runOnce } from './call.js';
 import { eventContent, originOf } from './keys.js';
+import { experimentalOwner, type OwnerOf, standardOwner } from './method-owner.js';
 import { type AnswerOptions, EVENT_RULES, type Key } from './options.js';
 
 /** Gets the method's arguments, and its `this`. Annotate the ones that it uses. */
@@ -41,6 +42,9 @@ interface IdempotentDecorator<TResult> {
   ): TypedPropertyDescriptor<T>;
 }
 
+const MISMATCH_HINT =
+  'Or it was used by another class or method: give each its own operation, and keep their names when you minify.';
+
 const RULES = {
   ...EVENT_RULES,
   scope: required(EVENT_RULES.scope),
@@ -65,19 +69,24 @@ export function idempotent<TResult, TSubject, TSteps, TStore>(
 ): IdempotentDecorator<TResult | Stored<TResult>> {
   const definition = definitionOf(operation, '@idempotent');
   checkOptions('@idempotent', options, RULES);
-  const guard = (method: unknown, name: unknown): Method => {
-    if (typeof method !== 'function') {
-      throw invalidUse(
-        '@idempotent goes on a method. For a field that holds a function, use eventHandler or operation.run.',
-      );
+  const guard = (method: Method, name: unknown, ownerOf: OwnerOf): Method =>
+    guarded(definition, options as IdempotentOptions, method, String(name), ownerOf);
+  return ((target: object, about: PropertyKey | object, descriptor?: PropertyDescriptor) => {
+    if (typeof about !== 'object') {
+      const value = guard(asMethod(descriptor?.value), about, experimentalOwner(target, about));
+      return { ...descriptor, value };
     }
-    return guarded(definition, options as IdempotentOptions, method as Method, String(name));
-  };
-  return ((target: unknown, about: unknown, descriptor?: PropertyDescriptor) => {
-    if (typeof about !== 'object') return { ...descriptor, value: guard(descriptor?.value, about) };
-    const { kind, name } = Object(about);
-    return guard(kind === 'method' ? target : undefined, name);
+    const context = Object(about);
+    const method = asMethod(context.kind === 'method' ? target : undefined);
+    return guard(method, context.name, standardOwner(context));
   }) as IdempotentDecorator<unknown>;
+}
+
+function asMethod(member: unknown): Method {
+  if (typeof member === 'function') return member as Method;
+  throw invalidUse(
+    '@idempotent goes on a method. For a field that holds a function, use eventHandler or operation.run.',
+  );
 }
 
 function guarded(
@@ -85,6 +94,7 @@ function guarded(
   options: IdempotentOptions,
   method: Method,
   name: string,
+  ownerOf: OwnerOf,
 ): Method {
   async function wrapper(this: unknown, ...args: unknown[]): Promise<unknown> {
     const context = args.find(isContext);
@@ -95,12 +105,16 @@ function guarded(
     const data = isLambdasCall ? args.slice(0, 1) : args.filter((arg) => !isContext(arg));
     const withAttempt = (attempt: Attempt): unknown[] =>
       args.map((arg) => (context && arg === context ? extend(context, { attempt }) : arg));
+    // Without it, `refund` would get the result of `charge`, and `Sms.send` that of `Email.send`.
+    const target = { className: ownerOf(this), methodName: name };
     return runOnce(definition, options, {
       event: args[0],
-      reader: readerOf(options, name, data, (selector) => Reflect.apply(selector, this, args)),
+      reader: readerOf(options, target, data, (selector) => Reflect.apply(selector, this, args)),
       context,
       middy: isLambdasCall ? args[2] : undefined,
       origin: (isLambdasCall && originOf(args[0])) || { kind: 'call', source: `method ${name}` },
+      handler: method,
+      mismatchHint: MISMATCH_HINT,
       work: (attempt) => Reflect.apply(method, this, withAttempt(attempt)),
     });
   }
@@ -111,12 +125,10 @@ function guarded(
 
 function readerOf(
   { scope, key, fingerprint, subject }: IdempotentOptions,
-  methodName: string,
+  target: object,
   data: readonly unknown[],
   ask: (selector: FromArguments<unknown>) => unknown,
 ): RequestReader<unknown> {
-  // Without it, `refund` would get the result of a `charge` that has its operation and key.
-  const target = { methodName };
   const given = data.slice(0, data.findLastIndex((arg) => arg !== undefined) + 1);
   return {
     scope: typeof scope === 'string' ? scope : () => ask(scope),

@@ -66,6 +66,7 @@ export function eventHandler<
       reader,
       context,
       middy,
+      handler,
       work: (attempt) => handler(event, attempt as never, context as Context),
       origin: originOf(event) ?? { kind: 'call', source: Object(context).functionName },
     }) as Promise<never>;

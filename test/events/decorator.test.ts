@@ -6,16 +6,22 @@ import { busEvent } from '../batch/sqs/samples.js';
 import { middies, setUp } from '../batch/sqs/support.js';
 
 describe.each([false, true])('with experimentalDecorators: %s', (experimentalDecorators) => {
-  /** A class with these members, in which `@once` is the decorator. `runs` counts the effects. */
-  function service(members: string, options = {}, operationOptions = {}) {
-    const { operation, harness } = setUp(operationOptions);
-    const { code } = transformSync(`class Service { tenant = 'a'; runs = 0; ${members} }`, {
+  /** The class `name` of a program in which `@once` is the decorator. Each call is another bundle. */
+  function load(source: string, name: string, operation, options = {}) {
+    const { code } = transformSync(source, {
       loader: 'ts',
       target: 'es2022',
       tsconfigRaw: { compilerOptions: { experimentalDecorators } },
     });
     const once = idempotent(operation, { scope: 'shop', key: ({ id }) => id, ...options });
-    const Service = new Function('once', `${code}; return Service`)(once);
+    return new Function('once', `'use strict'; ${code}; return ${name}`)(once);
+  }
+
+  /** A class with these members. `runs` counts the effects. */
+  function service(members: string, options = {}, operationOptions = {}) {
+    const { operation, harness } = setUp(operationOptions);
+    const source = `class Service { tenant = 'a'; runs = 0; ${members} }`;
+    const Service = load(source, 'Service', operation, options);
     return { Service, instance: new Service(), harness };
   }
   const order = { id: 'order-1', amount: 5 };
@@ -71,6 +77,45 @@ describe.each([false, true])('with experimentalDecorators: %s', (experimentalDec
       await expect(instance.refund(order)).rejects.toMatchObject(mismatch);
     },
   );
+
+  const both = (body) => `class Email ${body} class Sms ${body}`;
+  const OWN = both('{ @once async handler() { return Math.random(); } }');
+  const BASE = 'class Base { @once async handler() { return Math.random(); } }';
+  const STATIC = both('{ @once static async handler() { return Math.random(); } }');
+  describe.each([{}, { fingerprint: () => null }])('with options %#', (options) => {
+    it.each([
+      ['its own method', OWN, (Class) => new Class().handler(order)],
+      [
+        'an inherited method',
+        BASE + both('extends Base {}'),
+        (Class) => new Class().handler(order),
+      ],
+      ['a static method', STATIC, (Class) => Class.handler(order)],
+      ['an unbound method', OWN, (Class) => new Class().handler.call(undefined, order)],
+      ['an exported method', OWN, (Class) => ({ handler: new Class().handler }).handler(order)],
+      ['a listener', OWN, (Class) => new Class().handler.call(new EventTarget(), order)],
+    ])("never answers with another class's result, for %s", async (_, source, call) => {
+      const { operation } = setUp();
+      const send = (name) => call(load(source, name, operation, options));
+      const first = await send('Email');
+      await expect(send('Sms')).rejects.toMatchObject({
+        ...mismatch,
+        message: expect.stringContaining('another class or method'),
+      });
+      expect(await send('Email')).toBe(first);
+    });
+  });
+
+  it('replays for a class whose code has changed, bound or not', async () => {
+    const { operation } = setUp();
+    const first = await new (load(OWN, 'Email', operation))().handler(order);
+    const { handler } = new (load(
+      'class Email { @once async handler() {} }',
+      'Email',
+      operation,
+    ))();
+    expect(await handler(order)).toBe(first);
+  });
 
   it('holds the key after an error, also for a static method', async () => {
     const { Service, harness } = service(

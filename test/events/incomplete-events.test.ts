@@ -19,5 +19,8 @@ it.each(['eventID', 'eventSourceARN'])('names the %s that a Kinesis record lacks
   expect(await handler({ Records: [record] })).toEqual({
     batchItemFailures: [{ itemIdentifier: '1' }],
   });
-  expect(errors).toEqual([expect.stringContaining(`The record has no ${name}`)]);
+  expect(errors).toEqual([
+    expect.stringContaining(`The record has no ${name}`),
+    expect.stringContaining('blocks its shard'),
+  ]);
 });

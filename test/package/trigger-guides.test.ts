@@ -14,12 +14,27 @@ const blocks = ['docs/events.md', 'docs/streams.md'].flatMap((page) =>
 
 beforeAll(async () => {
   for (const { fileName, code } of blocks) project.write(fileName, code);
-  await project.install(semelFrom('tarball'), current('@types/node'), 'typescript@5.9.3');
+  const tools = JSON.parse(readFileSync(fromRoot('test/runtime/tools/package.json'))).dependencies;
+  await project.install(
+    semelFrom('tarball'),
+    ...['@types/node', 'aws-cdk-lib', 'constructs'].map(current),
+    ...['@aws/durable-execution-sdk-js', '@aws/durable-execution-sdk-js-testing'].map(
+      (name) => `${name}@${tools[name]}`,
+    ),
+    // The last version of Middy that runs on Node 20.
+    current('middy6').replace('middy6', '@middy/core'),
+    'typescript@5.9.3',
+  );
 });
 
 test.each([
-  { module: 'node16', experimentalDecorators: false },
-  { module: 'commonjs', experimentalDecorators: true, emitDecoratorMetadata: true },
+  { module: 'nodenext', experimentalDecorators: false },
+  {
+    module: 'commonjs',
+    experimentalDecorators: true,
+    emitDecoratorMetadata: true,
+    esModuleInterop: true,
+  },
 ])('each example has one effect for two deliveries, with %j', async (options) => {
   const files = blocks.map(({ fileName }) => fileName);
   const folder = await compile(project, 'typescript', files, options);
@@ -33,4 +48,8 @@ test.each([
     { id: 'durable' },
     'again',
   ]);
+  expect(await project.node(['synth.mjs', folder])).toMatchObject({
+    mappings: [{ FunctionResponseTypes: ['ReportBatchItemFailures'] }],
+    alarmMetrics: expect.arrayContaining(['IteratorAge']),
+  });
 });

@@ -1,14 +1,22 @@
 import { checkHandler, checkOptions } from '../../checks/options.js';
 import { invalidInput, invalidUse } from '../../core/errors.js';
 import { loggable, sentence } from '../../core/sentence.js';
-import { definitionOf, identifyRequest, type RequestReader } from '../../operation/run-attempt.js';
+import {
+  definitionOf,
+  type Invocation,
+  identifyRequest,
+  type RequestReader,
+  type RunningAttempt,
+} from '../../operation/run-attempt.js';
 import type { AnyOperation, InvocationContext } from '../../operation/types.js';
 import { batchHandler } from '../handler.js';
 import { oneRecordGuard } from '../one-record.js';
 import { recordFailure } from '../record-failure.js';
-import type { BatchResponse, Consumer } from '../source.js';
+import type { BatchResponse, Identified } from '../source.js';
 import type { RecordStatus } from '../status.js';
-import { type ParkReason, STREAM_RULES, type StreamOptions } from './options.js';
+import { parkReasonOf, shardBlocked } from './blocked.js';
+import { STREAM_RULES, type StreamOptions } from './options.js';
+import { secondHandlerError } from './second-handler.js';
 import { type StreamKind, type StreamRecord, streamSource } from './source.js';
 
 export function streamHandler<TRecord extends StreamRecord>(
@@ -25,28 +33,54 @@ export function streamHandler<TRecord extends StreamRecord>(
   const source = streamSource(kind, options);
   // The work may decode a record in place, after which it could not be delivered again.
   const untouched = new WeakMap<TRecord, TRecord>();
-  const consumer: Consumer<TRecord> = {
-    definition,
-    options,
-    source,
-    identify: (record) => identifyRequest(definition.name, record, reader),
-    async park(record, status, invocation) {
-      const reason = parkReasonOf(status);
-      if (!options.park || !reason) return false;
-      try {
-        await checkStored(options.park(untouched.get(record) ?? record, reason));
-        return true;
-      } catch (error) {
-        invocation.reportRefusal(error, source.idOf(record));
-        return false;
-      }
-    },
-  };
   const asOne = oneRecordGuard(where);
-  return batchHandler(consumer, (record, { attempt }) => {
+
+  async function park(
+    record: TRecord,
+    status: RecordStatus,
+    invocation: Invocation,
+  ): Promise<boolean> {
+    const reason = parkReasonOf(status);
+    if (!reason) return false;
+    if (!options.park) {
+      // A partial response has no room for the cause, and no reconciler will end this wait.
+      if (reason === 'failed') invocation.reportRefusal(shardBlocked(reason), source.idOf(record));
+      return false;
+    }
+    try {
+      await checkStored(options.park(untouched.get(record) ?? record, reason));
+      return true;
+    } catch (error) {
+      invocation.reportRefusal(error, source.idOf(record));
+      return false;
+    }
+  }
+
+  function work(record: TRecord, { attempt }: RunningAttempt): unknown {
     if (options.park) untouched.set(record, copyOf(record));
     return handler(asOne(record), attempt as never);
-  });
+  }
+
+  // Node 24 refuses a handler that declares a third parameter, and Middy passes one.
+  return async (event, context, ...rest: unknown[]) => {
+    let misuse: Error | undefined;
+    async function identify(record: TRecord): Promise<Identified> {
+      const identified = await identifyRequest(definition.name, record, reader);
+      misuse ??= secondHandlerError(record, context, identified.identity.id, handler);
+      if (misuse) throw misuse;
+      return identified;
+    }
+    const handle = batchHandler({ definition, options, source, identify, park }, work);
+    const responding: Promise<BatchResponse> = Reflect.apply(handle, null, [
+      event,
+      context,
+      ...rest,
+    ]);
+    return responding.finally(() => {
+      // Whoever calls two handlers can return the response of only one.
+      if (misuse) throw misuse;
+    });
+  };
 }
 
 function copyOf<TRecord>(record: TRecord): TRecord {
@@ -79,12 +113,6 @@ function memberOf(record: StreamRecord, name: keyof StreamRecord): string {
   throw invalidInput(
     sentence`The record has no ${loggable(name)}. Without a key option, a record is known by its eventSourceARN and eventID.`,
   );
-}
-
-/** Any other record may get on by itself. Parking those would empty the stream during an outage. */
-function parkReasonOf(status: RecordStatus): ParkReason | undefined {
-  if (status.kind === 'failed' || status.kind === 'under-review') return status.kind;
-  return status.kind === 'unknown' && status.isPending ? 'pending' : undefined;
 }
 
 /** The stream is about to forget the record, so a write that may not have ended does not count. */

@@ -3,6 +3,7 @@ import { loggable, sentence } from '../../core/sentence.js';
 import { refuseDurable } from '../../runtime/context.js';
 import { batchIncomplete } from '../incomplete.js';
 import type { Source } from '../source.js';
+import { parkReasonOf, shardBlocked } from './blocked.js';
 import type { StreamOptions } from './options.js';
 import { PARTIAL_BATCH_STREAMS_VARIABLE } from './partial-batch-variable.js';
 
@@ -27,7 +28,7 @@ export interface StreamKind<TRecord> {
 
 export function streamSource<TRecord extends StreamRecord>(
   kind: StreamKind<TRecord>,
-  { concurrency, reportBatchItemFailures }: StreamOptions<TRecord>,
+  { concurrency, park, reportBatchItemFailures }: StreamOptions<TRecord>,
 ): Source<TRecord> {
   const isOfKind = (record: TRecord): boolean =>
     typeof kind.sequenceNumberOf(Object(record)) === 'string';
@@ -47,8 +48,11 @@ export function streamSource<TRecord extends StreamRecord>(
     respond(unfinished, records) {
       const earliest = unfinished[0]?.record;
       if (!earliest) return { batchItemFailures: [] };
-      if (!(reportBatchItemFailures ?? isAnnounced(earliest)))
+      if (!(reportBatchItemFailures ?? isAnnounced(earliest))) {
+        const reason = !park && unfinished.map(({ status }) => parkReasonOf(status)).find(Boolean);
+        if (reason) throw shardBlocked(reason);
         throw batchIncomplete(unfinished.length, records.length, 'records');
+      }
       // Lambda delivers this record again, and all that follow it.
       return { batchItemFailures: [{ itemIdentifier: idOf(earliest) }] };
     },

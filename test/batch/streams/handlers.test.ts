@@ -88,6 +88,60 @@ describe.each(kinds)('%s', (name, streamHandler, recordOf) => {
     expect(await deliver('a1')).toEqual([]);
   });
 
+  it.each([
+    ['has failed for good', new FinalError()],
+    ['waits for a provider', new PendingError()],
+  ])('names park when it fails a batch whose record %s', async (standing, error) => {
+    const { deliver, failAt } = stream({ reportBatchItemFailures: false });
+    failAt('b1', error);
+    for (const _ of [1, 2])
+      await expect(deliver('a1', 'b1')).rejects.toMatchObject({
+        code: 'SEMEL_BATCH_INCOMPLETE',
+        message: expect.stringMatching(`${standing}.* blocks its shard .* park: `),
+      });
+  });
+
+  it('names park in the log, beside a partial response', async () => {
+    const { deliver, failAt, harness } = stream();
+    failAt('a1', new FinalError());
+    expect(await deliver('a1')).toEqual(['a1']);
+    expect(harness.events.at(-1)).toMatchObject({ type: 'refused', messageId: 'a1' });
+    expect(harness.events.at(-1).error.logText).toMatch(/FinalError.* blocks its shard .* park: /);
+  });
+
+  describe('with two handlers for one operation', () => {
+    function consumers() {
+      const { operation, harness } = setUp();
+      const [sent, park] = [[], vi.fn(async () => {})];
+      const options = { reportBatchItemFailures: true, park };
+      const email = () => streamHandler(operation, options, () => void sent.push('email'));
+      const sms = (more) =>
+        streamHandler(operation, { ...options, ...more }, () => void sent.push('sms'));
+      const args = [{ Records: [recordOf('a1')] }, harness.context()];
+      return { email, sms, sent, park, args, harness };
+    }
+
+    it('fails the invocation that gives a record to both, and parks nothing', async () => {
+      const { email, sms, sent, park, args } = consumers();
+      await email()(...args);
+      await expect(sms()(...args)).rejects.toThrow('Give each its own operation');
+      expect([sent, park.mock.calls]).toEqual([['email'], []]);
+    });
+
+    it('runs both under scopes of their own', async () => {
+      const { email, sms, sent, args } = consumers();
+      for (const handler of [email(), sms({ scope: 'sms' })]) await handler(...args);
+      expect(sent).toEqual(['email', 'sms']);
+    });
+
+    it('replays for a handler that is built twice, or has other code in a later invocation', async () => {
+      const { email, sms, sent, args, harness } = consumers();
+      for (const _ of [1, 2]) expect(failuresOf(await email()(...args))).toEqual([]);
+      expect(failuresOf(await sms()(args[0], harness.context()))).toEqual([]);
+      expect(sent).toEqual(['email']);
+    });
+  });
+
   it('runs a business key once, from any stream, and refuses it for other content', async () => {
     const { deliver, ran } = stream({ key: () => 'order-1' });
     const fromElsewhere = { ...recordOf('a3', 'same'), eventSourceARN: 'arn:other' };

@@ -1,19 +1,21 @@
 // Usage: deliver.mjs FOLDER. Calls each compiled example twice, and prints what they sent.
 import { createRequire } from 'node:module';
+import { withDurableExecution } from '@aws/durable-execution-sdk-js';
+import { LocalDurableTestRunner } from '@aws/durable-execution-sdk-js-testing';
 import { lambdaContext } from 'semel/testing';
 
 const load = (name) => createRequire(import.meta.url)(`./${process.argv[2]}/${name}.js`);
 const sent = [];
-// The guides only declare it.
+// One guide only declares `send`, and the other's logs.
 globalThis.send = async (message) => void sent.push(message);
+load('notify').send = globalThis.send;
 
 const mailer = new (load('mailer').Mailer)();
 const batchOf = (record) => ({ Records: [{ eventSourceARN: 'arn:stream', ...record }] });
 const kinesis = { sequenceNumber: '1', partitionKey: 'a', data: btoa('record') };
 const dynamodb = { SequenceNumber: '2', Keys: { pk: { S: 'item' } } };
 const event = { id: '1', source: 'shop', 'detail-type': 'Placed', detail: 'event' };
-// The runtime suite has AWS's own durable context, whose runner needs a newer Node.
-const durable = (context) => ({ lambdaContext: context, step: (_name, work) => work() });
+const handlerFunction = withDurableExecution(load('durable').workflow);
 
 const calls = [
   (context) => load('streams').onRecord(batchOf({ eventID: '1', kinesis }), context),
@@ -21,7 +23,13 @@ const calls = [
   (context) => load('notify').handler(event, context),
   async (context) => sent.push(await load('marked').handler({ id: 'marked' }, context)),
   (context) => mailer.handler({ id: 'method' }, context),
-  (context) => load('durable').workflow({ id: 'durable' }, durable(context)),
+  async () => {
+    const runner = new LocalDurableTestRunner({ handlerFunction });
+    // This throws if the execution has failed.
+    (await runner.run({ payload: { id: 'durable' } })).getResult();
+  },
 ];
+await LocalDurableTestRunner.setupTestEnvironment({ skipTime: true });
 for (const call of [...calls, ...calls]) await call(lambdaContext());
+await LocalDurableTestRunner.teardownTestEnvironment();
 console.log(JSON.stringify(sent));
