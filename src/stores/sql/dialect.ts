@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../../store/port.js';
 import type { SqlDatabase, SqlSession, SqlValue, Statement } from './database.js';
+import type { Grammar } from './grammar.js';
 import type { Row, Swap } from './row.js';
 import type { TableNames } from './table.js';
 
@@ -20,6 +21,12 @@ export interface Dialect {
   /** Ends a SELECT in a transaction, to make it see the row that stopped a write. */
   readonly latest: string;
   deleteExpired(nowMs: number, limit: number): Statement;
+
+  readonly grammar: Grammar;
+  /** Selects, as `name`, the schema in which the connection finds the table. */
+  readonly findSchema: Statement;
+  /** The same dialect, with that schema in every statement. */
+  inSchema(name: string): Dialect;
 
   /** Runs before the user's statements, if `checkOpen` needs it. */
   readonly markStart?: Statement;

@@ -24,6 +24,9 @@ export const isAborted = (error: unknown): boolean => hasCode(error, /^25P02$/);
 /** The answer to `checkOpen` when no transaction is open, or a later one is. */
 export const hasEnded = (error: unknown): boolean => hasCode(error, /^(25P01|#1305)$/);
 
+/** InnoDB may have undone the whole transaction: a deadlock, a stale snapshot, or a lock not got. */
+export const isRolledBack = (error: unknown): boolean => hasCode(error, /^#(1213|1020|1205|1206)$/);
+
 /** The server refused the data: a constraint, a bad value, or an exception that a trigger raised. */
 export const isRefusal = (error: unknown): boolean =>
   hasCode(error, /^((22|23|P0)\w{3}|45000|#(1048|1062|1264|1406|1451|1452|1644|3819|4025))$/);

@@ -5,7 +5,22 @@ import type { Loan } from './loan.js';
 type Method = (...args: unknown[]) => unknown;
 
 const SENDS = /^(query|execute|prepare|beginTransaction|commit|rollback|changeUser|reset)$/;
+/** What these methods of mysql2 do to a transaction. */
+const STATEMENT_OF: Readonly<Record<string, string>> = {
+  beginTransaction: 'BEGIN',
+  commit: 'COMMIT',
+  rollback: 'ROLLBACK',
+  changeUser: 'ROLLBACK',
+  reset: 'ROLLBACK',
+};
+const DERIVES_EXECUTOR = ['withPlugin', 'withPlugins', 'withPluginAtFront', 'withoutPlugins'];
 const GIVES_BACK = /^(release|end|destroy)$/;
+
+/** The SQL of a query, which is a string or an object that holds one. */
+function sqlOf(query: unknown): string | undefined {
+  const { sql, text } = Object(query);
+  return [query, sql, text].find((each) => typeof each === 'string');
+}
 
 /** A connection of pg or mysql2, or a statement that mysql2 has prepared on one. */
 export function lendConnection<T>(connection: T, loan: Loan): T {
@@ -18,13 +33,20 @@ export function lendConnection<T>(connection: T, loan: Loan): T {
       if (typeof member !== 'function') return member;
       if (GIVES_BACK.test(name) || key === Symbol.asyncDispose) return refuseGivingBack;
       if (!SENDS.test(name)) return member;
-      return (...args: unknown[]) =>
-        loan.run(() => {
+      return (...args: unknown[]) => {
+        const send = (): unknown => {
           const sent = member.apply(target, args);
           return name === 'prepare'
             ? sent.then((each: object) => lendConnection(each, loan))
             : sent;
-        });
+        };
+        const started = loan.run(send, STATEMENT_OF[name] ?? sqlOf(args[0]));
+        // pg also takes a callback, which would wait for ever for a statement that was refused.
+        const callback = args.at(-1);
+        return typeof callback === 'function' && started instanceof Promise
+          ? started.catch(callback as Method)
+          : started;
+      };
     },
   });
 }
@@ -35,7 +57,7 @@ function refuseGivingBack(): never {
 
 interface KyselyTransaction {
   withPlugin(plugin: object): KyselyTransaction;
-  getExecutor(): { executeQuery: Method };
+  getExecutor(): object;
 }
 
 export function lendKysely<T>(tx: T, loan: Loan): T {
@@ -47,10 +69,20 @@ export function lendKysely<T>(tx: T, loan: Loan): T {
     },
     transformResult: async ({ result }: { result: unknown }) => result,
   });
-  const executor = lent.getExecutor();
-  const execute = executor.executeQuery.bind(executor);
-  executor.executeQuery = (...args) => loan.run(() => execute(...args));
+  lendExecutor(lent.getExecutor(), loan);
   return lent as T;
+}
+
+/** Each handle that is made from another gets an executor of its own. */
+function lendExecutor(given: unknown, loan: Loan): unknown {
+  const executor = Object(given);
+  const execute: Method = executor.executeQuery.bind(executor);
+  executor.executeQuery = (...args: unknown[]) => loan.run(() => execute(...args), sqlOf(args[0]));
+  for (const name of DERIVES_EXECUTOR) {
+    const derive: Method = executor[name].bind(executor);
+    executor[name] = (...args: unknown[]) => lendExecutor(derive(...args), loan);
+  }
+  return executor;
 }
 
 /** Every builder sends through the session that it was made with. Drizzle's COMMIT keeps the original. */
@@ -89,6 +121,8 @@ export function lendPrisma<T>(part: T, loan: Loan, isClient = true): T {
           return loan.run(() =>
             member.call(target, (inner: unknown) => work(lendPrisma(inner, loan)), ...rest),
           );
+        if (/^\$(query|execute)Raw/.test(key))
+          loan.guard.screen(Array.isArray(work) ? work.join('?') : (sqlOf(work) ?? ''));
         const made = member.apply(target, args);
         return made?.[Symbol.toStringTag] === 'PrismaPromise'
           ? lendPrisma(made, loan, false)

@@ -62,12 +62,12 @@ export class OpenTransaction implements TransactionRecords<never> {
 
   /** Whether the work failed because of the database, and not because of the data or its own code. */
   async isFault(error: unknown): Promise<boolean> {
-    if (isServerFault(error)) return true;
-    // A lost connection has no code, so the connection is asked.
-    return this.#checkOpen().then(
+    // A lost connection has no code, and an early commit no error, so the connection is asked.
+    const isBroken = await this.#checkOpen().then(
       () => false,
       (answer) => !isAborted(answer),
     );
+    return isBroken || isServerFault(error) || this.#loan?.guard.refusal !== undefined;
   }
 
   async #swap(swap: Swap): Promise<Swapped> {
@@ -79,7 +79,13 @@ export class OpenTransaction implements TransactionRecords<never> {
   }
 
   #checkOpen(): Promise<unknown> {
-    this.#checked ??= this.#session.execute(this.#dialect.checkOpen);
+    this.#checked ??= this.#session.execute(this.#dialect.checkOpen).then(
+      () => this.#loan?.guard.foundOpen(),
+      (error: unknown) => {
+        this.#loan?.guard.checkFailed(error);
+        throw error;
+      },
+    );
     return this.#checked;
   }
 }

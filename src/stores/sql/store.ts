@@ -11,7 +11,7 @@ import type { SqlDatabase, SqlSession } from './database.js';
 import type { Dialect, Swapped } from './dialect.js';
 import { isMissingTable } from './errors.js';
 import { OpenTransaction } from './open-transaction.js';
-import { type Row, recordOf, type Swap, swapOf } from './row.js';
+import { type Row, recordOf, type Swap, swapOf, textOf } from './row.js';
 import { Rows } from './rows.js';
 import { type SqlTableOptions, TABLE_RULES } from './table.js';
 import { runTransaction } from './transaction.js';
@@ -40,9 +40,11 @@ const PURGE_LIMIT_MS = 1500;
 
 export function sqlStore<TTx>(
   database: SqlDatabase<TTx>,
-  dialect: Dialect,
-  { db, sender = awsSender() }: SqlStoreOptions<object>,
+  givenDialect: Dialect,
+  { db, schemaName, sender = awsSender() }: SqlStoreOptions<object>,
 ): SqlStore<TTx> {
+  let dialect = givenDialect;
+  let isSchemaKnown = schemaName !== undefined;
   const { name } = dialect.names;
 
   function explainMissingTable(cause: unknown): never {
@@ -86,6 +88,18 @@ export function sqlStore<TTx>(
       .catch(explainMissingTable);
   }
 
+  /**
+   * The user's statements may change the search path or the database, even for the connection's later
+   * users. So before the first of them runs, the table gets its full name.
+   */
+  async function learnSchema(signal: AbortSignal | undefined): Promise<void> {
+    const [row] = await sessionFor(signal).rows(dialect.findSchema);
+    const schema = Object(row).name;
+    if (isSchemaKnown || !schema) return;
+    dialect = dialect.inSchema(textOf(schema));
+    isSchemaKnown = true;
+  }
+
   async function purge(nowMs: number, { signal }: CallOptions = {}): Promise<number> {
     const untilMs = performance.now() + PURGE_LIMIT_MS;
     let total = 0;
@@ -111,7 +125,10 @@ export function sqlStore<TTx>(
     due: (query, { signal } = {}) => rowsFor(signal).due(query),
     scan: (query, { signal } = {}) => rowsFor(signal).scan(query),
     checkCommit: ({ writes }) => refuseWrites(writes),
-    transaction: (work, options = {}) => runTransaction(database, dialect, work, options),
+    async transaction(work, options = {}) {
+      if (!isSchemaKnown) await learnSchema(options.signal);
+      return runTransaction(database, dialect, work, options);
+    },
     purge: ({ nowMs }, options) => purge(nowMs, options),
     migrate: () => dialect.migrate(database),
     async diagnose({ signal } = {}) {

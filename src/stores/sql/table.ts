@@ -1,4 +1,5 @@
 import type { Rule } from '../../checks/options.js';
+import { invalidUse } from '../../core/errors.js';
 
 export interface SqlTableOptions {
   /** Default: `semel_records`. */
@@ -26,6 +27,17 @@ function aName(maxLength: number): Rule {
 
 /** PostgreSQL silently cuts names at 63 bytes, and the indexes add to the table's. */
 export const TABLE_RULES = { tableName: aName(56), schemaName: aName(63) };
+
+/** For a schema whose name came from the server, and so has passed no rule. */
+export function withSchema(names: TableNames, schema: string, quoteMark: string): TableNames {
+  if (/\?|\$\d/.test(schema)) {
+    throw invalidUse(
+      "attempt.transaction: the name of the table's schema has a ? or a $ with a digit, which reads as a placeholder. Keep the table in another schema, and pass that as schemaName.",
+    );
+  }
+  const escaped = schema.replaceAll(quoteMark, quoteMark.repeat(2));
+  return { ...names, table: `${quoteMark}${escaped}${quoteMark}.${names.table}` };
+}
 
 /** The options must have passed `TABLE_RULES`. */
 export function tableNames(

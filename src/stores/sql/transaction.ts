@@ -2,6 +2,7 @@ import { invalidUse } from '../../core/errors.js';
 import type { TransactionOptions, TransactionRecords } from '../../store/port.js';
 import type { SqlDatabase } from './database.js';
 import type { Dialect } from './dialect.js';
+import { EarlyEndGuard } from './early-end.js';
 import { cannotBePrepared, isRefusal } from './errors.js';
 import { Loan } from './loan.js';
 import { OpenTransaction } from './open-transaction.js';
@@ -17,10 +18,11 @@ export async function runTransaction<TTx, T>(
   try {
     return await database.transaction(async (tx, session) => {
       if (dialect.markStart) await session.execute(dialect.markStart).catch(explainPrepared);
-      const loan = new Loan();
+      const guard = new EarlyEndGuard(dialect.grammar);
+      const loan = new Loan(guard);
       const records = new OpenTransaction(dialect, session, loan);
       try {
-        const result = await work(database.lend(tx, loan), records);
+        const result = await work(guard.watch(database.lend(tx, loan)), records);
         await loan.endWhole();
         return result;
       } catch (error) {

@@ -65,7 +65,7 @@ describe.each(setups)('%s through %s', (engine, library) => {
     expect(await replay('fault')).toBe('ran again');
   });
 
-  test('a transaction that the callback has ended completes nothing', async () => {
+  test('a callback that asks for a rollback completes nothing', async () => {
     const { define, insert, run, orders } = await shop(engine, library);
     const operation = define();
     const placed = operation.run(request('a'), (attempt) =>
@@ -75,7 +75,8 @@ describe.each(setups)('%s through %s', (engine, library) => {
         return { result: 'placed' };
       }),
     );
-    await expect(placed).rejects.toThrow('the transaction was over');
+    const refusal = await placed.catch((error) => error.cause ?? error);
+    expect(refusal.message).toContain('this ROLLBACK was not sent');
     expect(await orders()).toEqual([]);
     expect(await operation.run(request('a'), () => 'ran again')).toBe('ran again');
   });
@@ -156,6 +157,17 @@ describe.each(setups.filter(([, library]) => library === 'driver'))('%s', (engin
       await expect(placed).rejects.toMatchObject({ code: 'SEMEL_INVALID_USE' });
     }
     expect(await orders()).toEqual([]);
+  });
+
+  test("the answer is the callback's result, and never what the handler returns later", async () => {
+    const operation = (await shop(engine)).define();
+    for (const [key, returned] of Object.entries({ nothing: undefined, some: { result: 1 } })) {
+      const place = () =>
+        operation.run(request(key), (attempt) =>
+          attempt.transaction(async () => returned).then(() => 'later'),
+        );
+      expect([await place(), await place()]).toEqual([returned?.result, returned?.result]);
+    }
   });
 
   test('a transaction may follow steps, and need not write', async () => {

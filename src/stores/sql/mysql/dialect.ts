@@ -11,7 +11,8 @@ import {
   textOf,
   WRITE_COLUMNS,
 } from '../row.js';
-import type { TableNames } from '../table.js';
+import { type TableNames, withSchema } from '../table.js';
+import { grammar } from './grammar.js';
 import { ddlOf, diagnose } from './schema.js';
 
 /** mysql2 writes values into the text. Bytes go as hexadecimal, which no SQL mode can misread. */
@@ -91,6 +92,9 @@ export function mysqlDialect(names: TableNames): Dialect {
         nowMs,
         limit,
       ]),
+    grammar,
+    findSchema: plain('SELECT DATABASE() AS name'),
+    inSchema: (schema) => mysqlDialect(withSchema(names, schema, '`')),
     // A savepoint ends with its transaction.
     markStart: plain('SAVEPOINT semel'),
     checkOpen: plain('RELEASE SAVEPOINT semel'),

@@ -10,7 +10,8 @@ import {
   type Swap,
   WRITE_COLUMNS,
 } from '../row.js';
-import type { TableNames } from '../table.js';
+import { type TableNames, withSchema } from '../table.js';
+import { grammar } from './grammar.js';
 import { diagnose, migrate } from './schema.js';
 
 const COLUMNS = WRITE_COLUMNS.join(', ');
@@ -97,6 +98,13 @@ export function postgresDialect(names: TableNames): Dialect {
           ORDER BY expires_at_ms LIMIT ? FOR UPDATE SKIP LOCKED))`,
         [nowMs, limit],
       ),
+    grammar,
+    findSchema: statement(
+      `SELECT nspname::text AS name FROM pg_namespace
+        WHERE oid = (SELECT relnamespace FROM pg_class WHERE oid = to_regclass(?))`,
+      [table],
+    ),
+    inSchema: (schema) => postgresDialect(withSchema(names, schema, '"')),
     checkOpen: plain('SAVEPOINT semel'),
     async swapIfOpen(session, swap) {
       const write = swap.previous === undefined ? create : replace;
