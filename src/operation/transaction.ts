@@ -1,9 +1,12 @@
 import { anyValue, checkHandler, checkOptions } from '../checks/options.js';
+import { escalate } from '../core/advance.js';
 import { commitAttempt } from '../core/commit.js';
 import { invalidUse } from '../core/errors.js';
 import { fenceCommit, hasLanded } from '../core/fence.js';
 import type { OperationRecord, Outcome } from '../core/record.js';
+import { owns } from '../core/report.js';
 import { deliver } from '../messaging/deliver.js';
+import { processWide } from '../runtime/process-wide.js';
 import { type Begun, begin } from '../store/begin.js';
 import type { StoreClient } from '../store/client.js';
 import { limitingWaits } from '../store/connection-waits.js';
@@ -19,6 +22,20 @@ const REPORT_MARGIN_MS = 1000;
 const SLOW_MS = 5000;
 const SLOW_HINT =
   "attempt.transaction: the callback is slow to end. If it uses the pool, it may be waiting for its own transaction's connection or locks. Run every statement on tx, and steps before the transaction.";
+
+const HELD_REASON = 'its SQL may have been committed without the completion, so rows may stand';
+
+/** What a SQL store knows of statements that commit by themselves. */
+interface EarlyEndGuard {
+  readonly mayHaveCommitted: boolean;
+  /** Refuses from now on any statement that could. */
+  takeNoRisk(): void;
+}
+
+/** The store lists its guard here under each `tx`. */
+const guards = processWide('early-end-guards', () => new WeakMap<object, EarlyEndGuard>());
+/** The attempts that were held because rows may stand, with their errors. A second try would repeat the rows. */
+const heldAttempts = new WeakMap<AttemptWriter, Error>();
 
 export interface TransactionHooks {
   /** What the attempt completes with. Throws if what the work has returned will not do. */
@@ -40,6 +57,7 @@ export async function transaction(
   { check, onFault }: TransactionHooks,
 ): Promise<Outcome> {
   checkHandler(WHERE, work, 1);
+  if (heldAttempts.has(writer)) throw heldAttempts.get(writer);
   const { storeClient } = writer;
   if (!storeClient.store.transaction) {
     throw invalidUse(
@@ -48,6 +66,8 @@ export async function transaction(
   }
   const untilMs = writer.claimed ? storeClient.endsAtMs - REPORT_MARGIN_MS : undefined;
   const begun = await begin(storeClient, untilMs);
+  // Without a claim a duplicate runs before it reads the record, so holding the key would not stop it.
+  if (!writer.claimed) guards.get(begun.tx as object)?.takeNoRisk();
   let completion: Completion;
   try {
     const input = (await watched(writer, () => work(begun.tx))) as Commit<unknown> | undefined;
@@ -55,6 +75,7 @@ export async function transaction(
     completion = checkedCompletion(WHERE, await check(input ?? {}));
   } catch (error) {
     await begun.rollBack(error);
+    await holdIfRowsMayStand(writer, begun, error);
     if (begun.isFault) onFault(error);
     throw error;
   }
@@ -118,11 +139,32 @@ async function complete(
     await begun.commitAfter(write);
     return sent as Sent;
   } catch (error) {
+    await holdIfRowsMayStand(writer, begun, error);
     if (lostRecord) throw await lostRecord();
     if (sent && (await wasCommitted(writer, sent))) return sent;
     if (begun.isFault) onFault(error);
     throw error;
   }
+}
+
+/** `safeToRerun` counts on the rollback, so without one the record goes to a person. */
+async function holdIfRowsMayStand(
+  writer: AttemptWriter,
+  { tx }: Begun,
+  cause: unknown,
+): Promise<void> {
+  if (!guards.get(tx as object)?.mayHaveCommitted) return;
+  const error = invalidUse(
+    'attempt.transaction: a statement on tx may have committed by itself, as a procedure can, so rows may stand. The key is held for review. Leave COMMIT and ROLLBACK to Semel.',
+    { cause },
+  );
+  heldAttempts.set(writer, error);
+  await writer.applyOrReport((record, stamp) =>
+    owns(record, writer.reporter) || record.state === 'retryable'
+      ? escalate(record, { reason: HELD_REASON }, stamp)
+      : record,
+  );
+  throw error;
 }
 
 async function wasCommitted(writer: AttemptWriter, { next }: Sent): Promise<boolean> {
