@@ -1,11 +1,12 @@
 import type { InvocationContext, NoInfer, SubjectOption } from '../operation/types.js';
 import type { Store } from '../store/port.js';
+import { ChainGuard, type Guard } from './chain-guard.js';
 import type { ClaimedRequest } from './claimed-request.js';
 import { asHttpApiEvent } from './fetch/as-event.js';
 import { readRequestBody } from './fetch/bodies.js';
 import { fetchCall } from './fetch/call.js';
 import { attemptOf, responseTo, runRoute } from './fetch/serve.js';
-import { type Checked, HttpGuard, isSafeMethod } from './guard.js';
+import { type Checked, isSafeMethod } from './guard.js';
 import { lambdaArgumentsOf } from './lambda/adapters.js';
 import { lambdaCall } from './lambda/call.js';
 import type { HttpEvent } from './lambda/events.js';
@@ -71,10 +72,13 @@ export function idempotentHono<
   operation: HttpOperation<TResult, TSubject, TSteps, TStore>,
   options: HonoOptions<TEvent, TContext, NoInfer<TSubject>>,
 ): (c: HonoContext, next: () => Promise<void>) => Promise<void> {
-  const guard = new HttpGuard('idempotentHono', operation, takingSource(options));
+  const guard = new ChainGuard('idempotentHono', operation, takingSource(options), options?.scope);
   return async (c, next) => {
     if (isSafeMethod(c.req.raw.method)) return next();
-    const checked = await check(guard, c);
+    const checked = await check(
+      guard.pick(() => isRouteNext(c)),
+      c,
+    );
     if (checked.kind === 'unguarded') return next();
     const response = await (checked.kind === 'claimed'
       ? runRest(checked, c, next)
@@ -96,7 +100,16 @@ function takingSource(options: unknown): HttpOptions<Source> {
   return Object.fromEntries(entries);
 }
 
-async function check(guard: HttpGuard<Source>, c: HonoContext): Promise<Checked> {
+/** Middleware takes `next`, and a route does not. What Semel cannot see counts as middleware. */
+function isRouteNext({ req }: HonoContext): boolean {
+  // Only `hono/route` exports this list. It reads it from the request, under a symbol.
+  const [symbol] = Object.getOwnPropertySymbols(Object.getPrototypeOf(req));
+  const matches: [[handler: () => unknown]][] = (symbol && Object(req)[symbol]?.[0]) ?? [];
+  const [next, afterNext] = [1, 2].map((by) => matches[Object(req).routeIndex + by]?.[0]?.[0]);
+  return typeof next === 'function' && (next.length < 2 || afterNext === undefined);
+}
+
+async function check(guard: Guard<Source>, c: HonoContext): Promise<Checked> {
   const bindings: Bindings = Object(c.env);
   const { raw } = c.req;
   // A guard around the whole app has an attempt too.

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Checked, HttpGuard } from '../guard.js';
+import type { Guard } from '../chain-guard.js';
+import type { Checked } from '../guard.js';
 import type { LambdaArguments } from '../lambda/adapters.js';
 import { nodeCall } from '../node/call.js';
 import { releaseIfTooLate } from '../node/watched-route.js';
@@ -19,7 +20,7 @@ export interface Response extends ServerResponse {
 
 /** Asks the guard. If the route is to run, this leaves its attempt in `response.locals`. */
 export async function checkExpress(
-  guard: HttpGuard<Request>,
+  guard: Guard<Request>,
   request: Request,
   response: Response,
 ): Promise<Checked> {

@@ -8,17 +8,28 @@ export type Next = (error?: unknown) => void;
 type Handler = (request: object, response: unknown, next: Next) => unknown;
 
 export interface Routed {
-  route?: { readonly stack: { handle: Handler }[] } | undefined;
+  readonly method?: string | undefined;
+  route?: { readonly stack: { handle: Handler; readonly method?: string }[] } | undefined;
   params?: unknown;
   /** Where `res.render` and `res.sendFile` send their errors. */
   next?: Next | undefined;
 }
 
 const shared = processWide('express', () => ({
-  wrappedLayers: new WeakSet<object>(),
+  /** Each with the handler that it had. */
+  wrappedLayers: new WeakMap<object, Handler>(),
   /** More than one if a request is guarded for several operations, the outermost first. */
   watchers: new WeakMap<object, WatchedRoute[]>(),
 }));
+
+/** Whether exactly one handler comes after `guard` in the request's route. */
+export function isRouteNext({ route, method }: Routed, guard: unknown): boolean {
+  const handlers = (route?.stack ?? [])
+    .filter((layer) => !layer.method || layer.method === method?.toLowerCase())
+    .map((layer) => shared.wrappedLayers.get(layer) ?? layer.handle)
+    .filter((handler) => handler.length <= 3);
+  return handlers.at(-2) === guard;
+}
 
 /** Tells `watcher` what the handlers do with this request from here on. */
 export function watchHandlers(request: Routed, watcher: WatchedRoute): void {
@@ -60,7 +71,7 @@ function wrapLayers(route: Routed['route']): void {
   for (const layer of route?.stack ?? []) {
     // Express knows an error handler by its four parameters.
     if (shared.wrappedLayers.has(layer) || layer.handle.length > 3) continue;
-    shared.wrappedLayers.add(layer);
+    shared.wrappedLayers.set(layer, layer.handle);
     layer.handle = watched(layer.handle);
   }
 }

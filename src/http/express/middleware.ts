@@ -3,13 +3,13 @@ import type { Request as ExpressRequest } from 'express';
 import { invalidUse } from '../../core/errors.js';
 import type { NoInfer } from '../../operation/types.js';
 import type { Store } from '../../store/port.js';
-import { HttpGuard } from '../guard.js';
+import { ChainGuard, type Guard } from '../chain-guard.js';
 import { sendAnswer } from '../node/send.js';
 import { WatchedRoute } from '../node/watched-route.js';
 import type { HttpOptions } from '../options.js';
 import type { HttpOperation } from '../types.js';
 import { checkExpress, type Request, type Response } from './check.js';
-import { type Next, type Routed, watchHandlers } from './handlers.js';
+import { isRouteNext, type Next, type Routed, watchHandlers } from './handlers.js';
 
 /** A scope helper takes `unknown`, which must not become the type for the other functions. */
 export type RequestOrDefault<TRequest> = TRequest &
@@ -33,14 +33,16 @@ export function idempotentExpress<
   operation: HttpOperation<TResult, TSubject, TSteps, TStore>,
   options: HttpOptions<RequestOrDefault<TRequest>, NoInfer<TSubject>>,
 ): (request: IncomingMessage, response: ServerResponse, next: Next) => void {
-  const guard = new HttpGuard('idempotentExpress', operation, options as HttpOptions<Request>);
-  // Express 4 does nothing with a rejected promise.
-  return (request, response, next) =>
-    void serve(guard, request as Request, response as Response, next).catch(next);
+  const guard = new ChainGuard('idempotentExpress', operation, options as HttpOptions<Request>);
+  return function guardRoute(request, response, next) {
+    const picked = guard.pick(() => isRouteNext(request, guardRoute));
+    // Express 4 does nothing with a rejected promise.
+    serve(picked, request as Request, response as Response, next).catch(next);
+  };
 }
 
 async function serve(
-  guard: HttpGuard<Request>,
+  guard: Guard<Request>,
   request: Request & Routed,
   response: Response,
   next: Next,

@@ -6,16 +6,20 @@ import type {
 } from 'node:http';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { checkHandler } from '../../checks/options.js';
+import { isFetchResponse } from '../../checks/returned.js';
 import type { Attempt, NoInfer } from '../../operation/types.js';
 import type { Store } from '../../store/port.js';
 import type { ClaimedRequest } from '../claimed-request.js';
+import { decodedUnlessAccepted } from '../compression.js';
+import { withoutCookies } from '../cookies.js';
 import { HttpGuard } from '../guard.js';
 import type { LambdaArguments } from '../lambda/adapters.js';
 import { nodeCall } from '../node/call.js';
-import { outgoing, sendAnswer } from '../node/send.js';
+import { HeldResponse } from '../node/held-response.js';
+import { outgoing } from '../node/send.js';
 import { releaseIfTooLate, WatchedRoute } from '../node/watched-route.js';
 import type { HttpOptions } from '../options.js';
-import { isReplay } from '../response.js';
+import { type HttpResponse, isReplay } from '../response.js';
 import type { HttpOperation, ResultOrStatus } from '../types.js';
 
 /** What Semel uses of any route's request and reply, whatever their type parameters. */
@@ -36,7 +40,6 @@ interface Reply {
   code(status: number): unknown;
   header(name: string, value: unknown): unknown;
   getHeaders(): OutgoingHttpHeaders;
-  hijack(): unknown;
   send(payload?: unknown): unknown;
   then(fulfilled: () => void): void;
 }
@@ -88,7 +91,11 @@ async function serve(
       outerAttempt: request.attempt,
     }),
   );
-  if (checked.kind === 'answered') return answer(request, reply, checked.response);
+  if (checked.kind === 'answered') {
+    const { response } = checked;
+    await (isReplay(response) ? replay(request, reply, response) : sendProblem(reply, response));
+    return reply;
+  }
   const released = checked.kind === 'claimed' && releaseIfTooLate(checked, reply.raw);
   if (released) return released.then(() => reply);
   if (checked.kind === 'claimed') request.attempt = checked.running.attempt;
@@ -97,18 +104,34 @@ async function serve(
   return returned === undefined ? reply : returned;
 }
 
-async function answer(request: Request, reply: Reply, response: unknown): Promise<unknown> {
-  if (isReplay(response)) {
-    // It was stored after the `onSend` hooks, which must not work on it twice.
-    reply.hijack();
-    for (const [name, value] of Object.entries(reply.getHeaders()))
-      if (value !== undefined) reply.raw.setHeader(name, value);
-    return sendAnswer(request, reply.raw, response).catch((error) => void reply.raw.destroy(error));
-  }
-  const { status, headers, body } = outgoing(response);
+/**
+ * The `onSend` hooks run, to set this request's headers. The body was stored after them, so it is
+ * sent in place of whatever they make of it this time.
+ */
+async function replay(request: Request, reply: Reply, stored: unknown): Promise<void> {
+  const plain = await decodedUnlessAccepted(stored, undefined);
+  const answer = await decodedUnlessAccepted(stored, request.headers['accept-encoding']);
+  // A timeout may have answered meanwhile.
+  if (reply.raw.headersSent) return;
+  const held = new HeldResponse(reply.raw, reply.getHeaders());
+  setHead(reply, withoutCookies(plain));
+  held.routeHasSet(reply.getHeaders());
+  reply.send(outgoing(plain).body);
+  const { cookies: fresh = [] } = (await held.ended) ?? {};
+  const { cookies = [] } = answer as HttpResponse;
+  // Of two cookies with one name, the later counts.
+  held.send({ ...(answer as HttpResponse), cookies: [...new Set([...cookies, ...fresh])] });
+}
+
+function sendProblem(reply: Reply, response: unknown): void {
+  setHead(reply, response);
+  reply.send(Buffer.from(outgoing(response).body));
+}
+
+function setHead(reply: Reply, response: unknown): void {
+  const { status, headers } = outgoing(response);
   reply.code(status);
   for (const [name, values] of headers) reply.header(name, values.length > 1 ? values : values[0]);
-  return reply.send(Buffer.from(body));
 }
 
 function runHandler(claimed: ClaimedRequest, reply: Reply, callHandler: () => unknown): unknown {
@@ -138,16 +161,25 @@ function runHandler(claimed: ClaimedRequest, reply: Reply, callHandler: () => un
 function watchReply(reply: Reply, watcher: WatchedRoute, failed: (error: unknown) => void): void {
   const { send } = reply;
   let sends = 0;
+  let haveHooksBegun = false;
   reply.send = (payload) => {
     if (payload instanceof Error) failed(payload);
     // The error handler sends again, when a serializer or an `onSend` hook has thrown.
     else if (sends > 0 && !reply.sent && reply.statusCode >= 400) watcher.isOutOfSight = true;
     if (payload !== undefined) sends++;
+    if (!haveHooksBegun) watcher.response.routeHasSet(headersOf(reply, payload));
+    // An error goes to the error handler first, which sends again.
+    haveHooksBegun ||= !(payload instanceof Error);
     return send.call(reply, payload);
   };
   // `await reply` waits until the response has gone out, which it does only after the handler ends.
   // biome-ignore lint/suspicious/noThenProperty: Fastify's reply has one.
   reply.then = (fulfilled) => void watcher.response.ended.then(() => fulfilled());
+}
+
+function headersOf(reply: Reply, payload: unknown): OutgoingHttpHeaders {
+  const ofPayload = isFetchResponse(payload) ? Object.fromEntries(payload.headers) : {};
+  return { ...reply.getHeaders(), ...ofPayload };
 }
 
 /** As `createError` of `@fastify/error` makes it. */

@@ -6,6 +6,8 @@ import { cookiesIn, type Outgoing, outgoing, setHead, setLength } from './send.j
 
 /** These describe one connection, and Node sets them anew for each. */
 const NOT_STORED = ['connection', 'content-length', 'date', 'keep-alive', 'transfer-encoding'];
+/** These stay with a body, whoever has set them. */
+const OF_THE_BODY = ['content-type', 'content-encoding'];
 
 type Method = (...args: unknown[]) => unknown;
 type Methods = Record<'writeHead' | 'flushHeaders' | 'setHeader' | 'write' | 'end', Method>;
@@ -25,6 +27,10 @@ export class HeldResponse {
   /** Those of earlier middleware, such as CORS. They belong to this request, and are not stored. */
   readonly #earlierHeaders: OutgoingHttpHeaders;
   readonly #earlierFinishListeners: number;
+  /** The headers as the route left them, if the framework's hooks come after it. */
+  #routeHeaders: OutgoingHttpHeaders | undefined;
+  /** What those hooks have set. It too is sent to this request, and not stored. */
+  readonly #laterHeaders: OutgoingHttpHeaders = {};
   #resolve!: (response: HttpResponse | undefined) => void;
   #head: HttpResponse = { statusCode: 0 };
   #chunks: Buffer[] = [];
@@ -59,6 +65,11 @@ export class HeldResponse {
   /** Somebody waits until the response has been delivered, as `pipeline` does. */
   get isAwaited(): boolean {
     return this.#raw.listenerCount('finish') > this.#earlierFinishListeners;
+  }
+
+  /** The route has set these headers. Any change from here on is not its own. */
+  routeHasSet(headers: OutgoingHttpHeaders): void {
+    this.#routeHeaders = headers;
   }
 
   abandon(): void {
@@ -126,8 +137,10 @@ export class HeldResponse {
     const all = this.#raw.getHeaders();
     const headers: OutgoingHttpHeaders = {};
     for (const name in all) {
-      const isOwn = all[name] !== this.#earlierHeaders[name] && name !== 'set-cookie';
-      if (isOwn && !NOT_STORED.includes(name)) headers[name] = all[name];
+      if (name === 'set-cookie' || NOT_STORED.includes(name)) continue;
+      const own = (OF_THE_BODY.includes(name) ? all : (this.#routeHeaders ?? all))[name];
+      if (own !== all[name]) this.#laterHeaders[name] = all[name];
+      if (own !== undefined && own !== this.#earlierHeaders[name]) headers[name] = own;
     }
     const earlierCookies = cookiesIn(this.#earlierHeaders);
     const cookies = cookiesIn(all).filter((cookie) => !earlierCookies.includes(cookie));
@@ -206,6 +219,7 @@ export class HeldResponse {
       else if (earlier !== raw.getHeader(name)) raw.setHeader(name, earlier);
     }
     setHead(raw, sent);
+    setHeaders(raw, this.#laterHeaders);
   }
 }
 

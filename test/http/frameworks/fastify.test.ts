@@ -79,7 +79,7 @@ it('stores an empty response for a client that has hung up', async () => {
   expect(await send()).toMatchObject({ status: 204, isReplay: true });
 });
 
-it('authorises and validates before a replay, and runs onSend once for each body', async () => {
+it('authorises and validates before a replay, and lets onSend change each body once', async () => {
   const { send, app } = await serve(async () => 'ok', {
     schema: { body: { type: 'object', required: ['amount'] } },
     preHandler: async ({ headers }, reply) => headers.authorization && reply.code(401).send(),
@@ -115,4 +115,49 @@ it('gives each client the compression that it accepts', async () => {
   expect(String(gunzipSync((await send(gzip)).bytes))).toBe(long);
   expect(String(gunzipSync((await send(gzip)).bytes))).toBe(long);
   expect(await send()).toMatchObject({ text: long, isReplay: true });
+});
+
+it.each([
+  ['returns', async (_, reply) => reply.header('vary', 'A') && 'ok'],
+  ['sends', async (_, reply) => reply.header('vary', 'A').send('ok')],
+  ['returns a Response', async () => new Response('ok', { headers: { location: '/1' } })],
+  ['throws an HTTP error', (_, reply) => reply.header('vary', 'A') && Promise.reject(notFound())],
+])("gives each request its own hook's headers, for a handler that %s", async (name, handler) => {
+  const onSend = async ({ headers }, reply) => {
+    if (!headers.authorization) return;
+    reply.header('authorization', `fresh-${headers.authorization}`);
+    reply.header('vary', [reply.getHeader('vary') ?? 'A', headers.authorization].join());
+  };
+  const { send } = await serve(handler, { onSend });
+  async function sentTo(authorization) {
+    const { headers, isReplay } = await send({ headers: { authorization } });
+    return [isReplay, headers.authorization, headers.location ?? headers.vary];
+  }
+  const own = (vary) => (name === 'returns a Response' ? '/1' : vary);
+  expect([await sentTo('ann'), await sentTo('bob'), await sentTo(undefined)]).toEqual([
+    [false, 'fresh-ann', own('A,ann')],
+    [true, 'fresh-bob', own('A,bob')],
+    [true, undefined, own('A')],
+  ]);
+});
+
+it("replays a hook's cookie only to the same credentials, before the fresh one", async () => {
+  let count = 0;
+  const onSend = async (_, reply) => void reply.header('set-cookie', `n=${++count}`);
+  const guarded = idempotentFastify(orders().operation, { scope: () => 'team' }, () => 'ok');
+  const send = await listen(await fastifyListener(Fastify().post('/orders', { onSend }, guarded)));
+  const sentTo = async (authorization) =>
+    (await send({ headers: { authorization } })).headers['set-cookie'];
+  expect([await sentTo('ann'), await sentTo('ann'), await sentTo('bob')]).toEqual([
+    ['n=1'],
+    ['n=1', 'n=2'],
+    ['n=3'],
+  ]);
+});
+
+it('replays although a hook fails on its own output', async () => {
+  const onSend = async (_, __, payload) => `<${JSON.parse(payload).id}>`;
+  const { send } = await serve(async () => ({ id: 1 }), { onSend });
+  await send();
+  expect(await send()).toMatchObject({ status: 200, text: '<1>', isReplay: true });
 });

@@ -1,9 +1,12 @@
+import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { setCookie } from 'hono/cookie';
+import { cors } from 'hono/cors';
+import { streamText } from 'hono/streaming';
 import { fetchHandler } from 'semel/fetch';
 import { idempotentHono } from 'semel/http';
 import { expect, it } from 'vitest';
-import { orders, PUBLIC } from './support.js';
+import { listen, orders, PUBLIC } from './support.js';
 
 const init = { method: 'POST', headers: { 'Idempotency-Key': 'k' }, body: '{"user":"ann"}' };
 const post = () => new Request('http://shop.example/orders?a=1', init);
@@ -164,4 +167,41 @@ it('gives a long response to its first caller as a replay gives it, and adds no 
       null,
     ]);
   }
+});
+
+const listenTo = (app) => listen(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+
+it.each([
+  ['c.text', (c) => c.text('ok')],
+  ['a Response', () => new Response('ok')],
+])("Hono's cors answers each origin for itself, when the route gives %s", async (_, route) => {
+  const origins = ['http://a.example', 'http://b.example'];
+  const guard = idempotentHono(orders().operation, PUBLIC);
+  const send = await listenTo(new Hono().post('/orders', cors({ origin: origins }), guard, route));
+  const allowed = [];
+  for (const origin of [...origins, 'http://c.example'])
+    allowed.push((await send({ headers: { origin } })).headers['access-control-allow-origin']);
+  expect(allowed).toEqual([...origins, undefined]);
+});
+
+it.each([
+  ['replays a stream', () => {}, 'completed', { text: 'half', isReplay: true }],
+  [
+    'holds a stream whose error is put in c.error',
+    () => JSON.parse('{'),
+    'awaiting_confirmation',
+    { problem: 'outcome-unknown' },
+  ],
+])('Hono %s', async (_, end, state, retry) => {
+  const { operation, stateOf } = orders();
+  const write = (stream) => stream.write('half').then(end);
+  const send = await listenTo(
+    new Hono().post('/orders', idempotentHono(operation, PUBLIC), (c) =>
+      streamText(c, write, async (error) => {
+        c.error = error;
+      }),
+    ),
+  );
+  expect([(await send()).text, await stateOf()]).toEqual(['half', state]);
+  expect(await send()).toMatchObject(retry);
 });
