@@ -14,14 +14,24 @@ export interface Begun {
   rollBack(reason: unknown): Promise<void>;
   /** Once it has ended: whether the database failed, and not the data or the user's code. */
   readonly isFault: boolean;
+  /** Whether the user's statements may have committed by themselves. */
+  readonly mayHaveCommitted: boolean;
 }
 
 /** Begins a transaction. Nothing has run in it yet, so this much is retried like any store call. */
-export function begin(storeClient: StoreClient, untilMs: number | undefined): Promise<Begun> {
-  return storeClient.call((signal) => beginOnce(storeClient, signal), untilMs);
+export function begin(
+  storeClient: StoreClient,
+  untilMs: number | undefined,
+  isUnclaimed: boolean,
+): Promise<Begun> {
+  return storeClient.call((signal) => beginOnce(storeClient, signal, isUnclaimed), untilMs);
 }
 
-function beginOnce(storeClient: StoreClient, beginSignal: AbortSignal): Promise<Begun> {
+function beginOnce(
+  storeClient: StoreClient,
+  beginSignal: AbortSignal,
+  isUnclaimed: boolean,
+): Promise<Begun> {
   const { store, env } = storeClient;
   const controller = new AbortController();
   const { signal } = controller;
@@ -31,6 +41,10 @@ function beginOnce(storeClient: StoreClient, beginSignal: AbortSignal): Promise<
   let isFault = false;
   const onFault = (): void => {
     isFault = true;
+  };
+  let mayHaveCommitted = false;
+  const onDoubt = (isInDoubt: boolean): void => {
+    mayHaveCommitted = isInDoubt;
   };
 
   return new Promise((resolve, reject) => {
@@ -57,10 +71,13 @@ function beginOnce(storeClient: StoreClient, beginSignal: AbortSignal): Promise<
           get isFault() {
             return isFault || signal.aborted;
           },
+          get mayHaveCommitted() {
+            return mayHaveCommitted;
+          },
         });
       });
     }
-    const ended = store.transaction?.(holdOpen, { signal, onFault });
+    const ended = store.transaction?.(holdOpen, { signal, onFault, onDoubt, isUnclaimed });
     ended?.catch(reject);
   });
 }

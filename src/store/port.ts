@@ -82,6 +82,13 @@ export interface TransactionOptions extends CallOptions {
    * and not for refused data. A handler that catches such an error cannot complete the operation.
    */
   readonly onFault?: (() => void) | undefined;
+  /**
+   * Call it with `true` as soon as the user's statements may have committed by themselves, and with
+   * `false` once it is proven that they have not. A transaction that fails in doubt holds its key.
+   */
+  readonly onDoubt?: ((mayHaveCommitted: boolean) => void) | undefined;
+  /** No claim keeps duplicates out, so refuse any statement that could commit by itself. */
+  readonly isUnclaimed?: boolean | undefined;
 }
 
 export interface WriteOptions<TWrite = object> extends CallOptions {

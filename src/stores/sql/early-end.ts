@@ -1,33 +1,20 @@
 import { invalidUse } from '../../core/errors.js';
 import { loggable, sentence } from '../../core/sentence.js';
-import { processWide } from '../../runtime/process-wide.js';
+import type { TransactionOptions } from '../../store/port.js';
 import { hasEnded, isRolledBack } from './errors.js';
 import { type Grammar, statementsIn } from './grammar.js';
 
-/** Here `attempt.transaction` finds the guard of its `tx`, to hold the key if rows may stand. */
-const guards = processWide('early-end-guards', () => new WeakMap<object, EarlyEndGuard>());
-
 /** Keeps the user's statements from ending the transaction, and tells when one may have done so. */
 export class EarlyEndGuard {
-  mayHaveCommitted = false;
   /** The first refusal. Swallowing it must not commit what the user meant to roll back. */
   refusal: Error | undefined;
   readonly #grammar: Grammar;
-  #takesRisks = true;
+  readonly #options: TransactionOptions;
   #wasRolledBack = false;
 
-  constructor(grammar: Grammar) {
+  constructor(grammar: Grammar, options: TransactionOptions) {
+    this.#options = options;
     this.#grammar = grammar;
-  }
-
-  /** Takes the handle that the user gets, and returns it. */
-  watch<TTx>(handle: TTx): TTx {
-    guards.set(handle as object, this);
-    return handle;
-  }
-
-  takeNoRisk(): void {
-    this.#takesRisks = false;
   }
 
   /** Throws if the text must not be sent. */
@@ -42,14 +29,14 @@ export class EarlyEndGuard {
       throw this.refusal;
     }
     if (!statements.some((each) => this.#grammar.mayCommit?.test(each))) return;
-    if (!this.#takesRisks) {
+    if (this.#options.isUnclaimed) {
       this.refusal ??= invalidUse(
         'attempt.transaction: a statement that could commit by itself, such as CALL, was not sent, since duplicates would run it too. Remove commitOnly from the operation.',
       );
       throw this.refusal;
     }
     // The doubt starts now, since a lost connection would leave nobody to ask.
-    this.mayHaveCommitted = true;
+    this.#options.onDoubt?.(true);
   }
 
   statementFailed(error: unknown): void {
@@ -57,11 +44,11 @@ export class EarlyEndGuard {
   }
 
   foundOpen(): void {
-    this.mayHaveCommitted = false;
+    this.#options.onDoubt?.(false);
   }
 
   /** An end that the server has not explained may have been a commit. */
   checkFailed(error: unknown): void {
-    this.mayHaveCommitted ||= hasEnded(error) && !this.#wasRolledBack;
+    if (hasEnded(error) && !this.#wasRolledBack) this.#options.onDoubt?.(true);
   }
 }

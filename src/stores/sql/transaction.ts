@@ -18,11 +18,10 @@ export async function runTransaction<TTx, T>(
   try {
     return await database.transaction(async (tx, session) => {
       if (dialect.markStart) await session.execute(dialect.markStart).catch(explainPrepared);
-      const guard = new EarlyEndGuard(dialect.grammar);
-      const loan = new Loan(guard);
+      const loan = new Loan(new EarlyEndGuard(dialect.grammar, options));
       const records = new OpenTransaction(dialect, session, loan);
       try {
-        const result = await work(guard.watch(database.lend(tx, loan)), records);
+        const result = await work(database.lend(tx, loan), records);
         await loan.endWhole();
         return result;
       } catch (error) {
