@@ -1,4 +1,4 @@
-import type { Stamp } from './advance.js';
+import { escalate, type Stamp } from './advance.js';
 import { outboxRecord, type Reservation } from './delivery.js';
 import {
   type Concern,
@@ -41,6 +41,20 @@ export function commitAttempt(
     outboxRecord(next, index, message, stamp, reservations[index]),
   );
   return { next, outbox };
+}
+
+/**
+ * For a transaction whose statements may have committed without the completion. `safeToRerun` counts
+ * on a rollback, so the record goes to a person, unless somebody else is at work on it or has ended it.
+ */
+export function holdAfterEarlyCommit(
+  record: OperationRecord,
+  reporter: Reporter,
+  stamp: Stamp,
+): OperationRecord {
+  if (!owns(record, reporter) && record.state !== 'retryable') return record;
+  const reason = 'its SQL may have been committed without the completion, so rows may stand';
+  return escalate(record, { reason }, stamp);
 }
 
 /**

@@ -1,12 +1,9 @@
 import { anyValue, checkHandler, checkOptions } from '../checks/options.js';
-import { escalate } from '../core/advance.js';
-import { commitAttempt } from '../core/commit.js';
+import { commitAttempt, holdAfterEarlyCommit } from '../core/commit.js';
 import { invalidUse } from '../core/errors.js';
 import { fenceCommit, hasLanded } from '../core/fence.js';
 import type { OperationRecord, Outcome } from '../core/record.js';
-import { owns } from '../core/report.js';
 import { deliver } from '../messaging/deliver.js';
-import { processWide } from '../runtime/process-wide.js';
 import { type Begun, begin } from '../store/begin.js';
 import type { StoreClient } from '../store/client.js';
 import { limitingWaits } from '../store/connection-waits.js';
@@ -23,17 +20,6 @@ const SLOW_MS = 5000;
 const SLOW_HINT =
   "attempt.transaction: the callback is slow to end. If it uses the pool, it may be waiting for its own transaction's connection or locks. Run every statement on tx, and steps before the transaction.";
 
-const HELD_REASON = 'its SQL may have been committed without the completion, so rows may stand';
-
-/** What a SQL store knows of statements that commit by themselves. */
-interface EarlyEndGuard {
-  readonly mayHaveCommitted: boolean;
-  /** Refuses from now on any statement that could. */
-  takeNoRisk(): void;
-}
-
-/** The store lists its guard here under each `tx`. */
-const guards = processWide('early-end-guards', () => new WeakMap<object, EarlyEndGuard>());
 /** The attempts that were held because rows may stand, with their errors. A second try would repeat the rows. */
 const heldAttempts = new WeakMap<AttemptWriter, Error>();
 
@@ -65,9 +51,7 @@ export async function transaction(
     );
   }
   const untilMs = writer.claimed ? storeClient.endsAtMs - REPORT_MARGIN_MS : undefined;
-  const begun = await begin(storeClient, untilMs);
-  // Without a claim a duplicate runs before it reads the record, so holding the key would not stop it.
-  if (!writer.claimed) guards.get(begun.tx as object)?.takeNoRisk();
+  const begun = await begin(storeClient, untilMs, !writer.claimed);
   let completion: Completion;
   try {
     const input = (await watched(writer, () => work(begun.tx))) as Commit<unknown> | undefined;
@@ -147,22 +131,19 @@ async function complete(
   }
 }
 
-/** `safeToRerun` counts on the rollback, so without one the record goes to a person. */
 async function holdIfRowsMayStand(
   writer: AttemptWriter,
-  { tx }: Begun,
+  begun: Begun,
   cause: unknown,
 ): Promise<void> {
-  if (!guards.get(tx as object)?.mayHaveCommitted) return;
+  if (!begun.mayHaveCommitted) return;
   const error = invalidUse(
     'attempt.transaction: a statement on tx may have committed by itself, as a procedure can, so rows may stand. The key is held for review. Leave COMMIT and ROLLBACK to Semel.',
     { cause },
   );
   heldAttempts.set(writer, error);
   await writer.applyOrReport((record, stamp) =>
-    owns(record, writer.reporter) || record.state === 'retryable'
-      ? escalate(record, { reason: HELD_REASON }, stamp)
-      : record,
+    holdAfterEarlyCommit(record, writer.reporter, stamp),
   );
   throw error;
 }

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { commitAttempt, concernAfterCommit } from '../../src/core/commit.js';
+import { commitAttempt, concernAfterCommit, holdAfterEarlyCommit } from '../../src/core/commit.js';
 import { reporterOf } from '../../src/core/report.js';
 import { at, claimed, job, lastEntry, withDoneStep, withOpenStep } from './support.js';
 
@@ -30,6 +30,24 @@ it('a commit remembers the steps that have begun and have no entry', () => {
 it('there is no commit after the record is lost, or beside an open step', () => {
   expect(committed(claimed(), claimed())).toBeUndefined();
   expect(committed(withOpenStep(claimed(), 'charge'))).toBeUndefined();
+});
+
+it('an early commit puts the record in review, if the attempt owns it or it is free', () => {
+  const record = claimed(true);
+  const other = { ...reporterOf(record), owner: 'other' };
+  for (const held of [
+    holdAfterEarlyCommit(record, reporterOf(record), at(1)),
+    holdAfterEarlyCommit({ ...record, state: 'retryable' }, other, at(1)),
+  ]) {
+    expect(held.state).toBe('manual_review');
+    expect(lastEntry(held)).toMatchObject({
+      event: 'escalated',
+      reason: 'its SQL may have been committed without the completion, so rows may stand',
+    });
+  }
+  expect(holdAfterEarlyCommit(record, other, at(1))).toBe(record);
+  const { next } = committed(record);
+  expect(holdAfterEarlyCommit(next, reporterOf(record), at(2))).toBe(next);
 });
 
 it('work after a commit is a concern, and so is a declining result after a finished step', () => {
