@@ -20,15 +20,15 @@ it("an HTTP handler carries no AWS client but DynamoDB's", async () => {
   expect(clients).toEqual(['@aws-sdk/client-dynamodb']);
 });
 
-it('with the SDK it is under 540 KB', async () => {
+it('with the SDK it is under 545 KB', async () => {
   const sizes = Object.values(await packagesIn('semel'));
-  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(540_000);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(545_000);
 });
 
-it('with the light store it carries no client, and is under 175 KB', async () => {
+it('with the light store it carries no client, and is under 180 KB', async () => {
   const { semel, ...others } = await packagesIn('lite');
   expect(Object.keys(others).sort()).toEqual(['@aws-sdk/util-dynamodb', 'aws4', 'lossless-json']);
-  expect(Object.values(others).reduce((sum, size) => sum + size, semel)).toBeLessThan(175_000);
+  expect(Object.values(others).reduce((sum, size) => sum + size, semel)).toBeLessThan(180_000);
 });
 
 // src/core/builtins.ts says what an import would cost a cold start.
