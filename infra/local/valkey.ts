@@ -13,7 +13,8 @@ export async function startValkey(...settings: string[]) {
   const directory = mkdtempSync(join(tmpdir(), 'semel-valkey-'));
   const options = { reject: false, killSignal: 'SIGKILL', stdio: 'ignore' } as const;
   const where = `--bind 127.0.0.1 --port ${port} --cluster-port ${busPort}`.split(' ');
-  const args = [...where, '--dir', directory, '--appendonly', 'yes', ...settings];
+  const durable = ['--appendonly', 'yes', '--appendfsync', 'always'];
+  const args = [...where, '--dir', directory, ...durable, ...settings];
   const cli = async (...words: string[]) =>
     (await execa('valkey-cli', ['-p', String(port), ...words], { reject: false })).stdout;
   let child: ResultPromise<typeof options>;

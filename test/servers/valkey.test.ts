@@ -51,15 +51,17 @@ async function ownServer(...settings) {
   return { ...own, client };
 }
 
-test('a first call takes two round trips and a replay one, the check included', async () => {
+test('a first call takes two round trips and a replay one, with one more each minute for the check', async () => {
   const sent = vi.spyOn(clients.iovalkey, 'sendCommand');
   onTestFinished(() => sent.mockRestore());
   const { pay, paid } = payouts();
   await pay('a');
-  expect(sent).toHaveBeenCalledTimes(2);
-  await pay('a');
   expect(sent).toHaveBeenCalledTimes(3);
-  expect(paid).toEqual(['a']);
+  await pay('a');
+  expect(sent).toHaveBeenCalledTimes(4);
+  await pay('b');
+  expect(sent).toHaveBeenCalledTimes(6);
+  expect(paid).toEqual(['a', 'b']);
 });
 
 test('a settled record expires, and a held one waits for the reconciler', async () => {
@@ -128,6 +130,8 @@ describe('a server that can forget', () => {
   test.each([
     ['eviction', ['--maxmemory-policy', 'volatile-lru']],
     ['restart', ['--appendonly', 'no']],
+    ['restart', ['--appendfsync', 'everysec']],
+    ['restart', ['--rename-command', 'CONFIG', '']],
   ])('by %s is refused before any work, unless that is accepted', async (risk, settings) => {
     const { client } = await ownServer(...settings);
     const refused = payouts({ client, acceptRisks: ['failover'] });

@@ -23,3 +23,21 @@ export function evaluate(
     'evalSha' in client ? [{ keys, arguments: values }] : [keys.length, [...keys, ...values]];
   return client.eval(script, ...(rest as never[]));
 }
+
+/** Neither `INFO` nor a script shows this setting. A managed server may refuse to tell it. */
+export async function readAppendFsync(client: ValkeyClient, key: string): Promise<string> {
+  const words = ['CONFIG', 'GET', 'appendfsync'];
+  const sender = Object(client);
+  // Only node-redis's cluster client has `masters`, and it picks the server by the key.
+  const route = 'masters' in client ? [key, false] : [];
+  try {
+    const reply = await ('evalSha' in client
+      ? sender.sendCommand(...route, words)
+      : sender.call(...words));
+    // A name and its value, as a list or as a map.
+    return String(Object.values(reply).at(-1) ?? 'unknown');
+  } catch (error) {
+    if (/^(ERR|NOPERM) /.test(Object(error).message)) return 'unknown';
+    throw error;
+  }
+}

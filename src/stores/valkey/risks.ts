@@ -34,6 +34,14 @@ export const RISKS: Readonly<Record<ValkeyRisk, Requirement>> = {
   },
 };
 
+/** Otherwise the server answers before it has written, and even a crash of its process loses keys. */
+export const APPEND_FSYNC: Requirement = {
+  field: 'appendfsync',
+  wanted: 'always',
+  harm: 'a crash can lose the last seconds of keys',
+  fix: 'set appendfsync to always, and allow CONFIG GET',
+};
+
 /** What the script compares with `INFO`. A replica is never accepted, since it reads stale keys. */
 export function requirementsFor(accepted: readonly ValkeyRisk[]): string {
   const open = Object.entries(RISKS).filter(([risk]) => !accepted.includes(risk as ValkeyRisk));
@@ -43,7 +51,8 @@ export function requirementsFor(accepted: readonly ValkeyRisk[]): string {
 /** `unmet` holds a `field=value` for each requirement that the server does not meet. */
 export function unfitServerError(unmet: readonly string[]): SemelError {
   const problems = unmet.map((setting) => {
-    const found = Object.entries(RISKS).find(([, { field }]) => setting.startsWith(`${field}=`));
+    const all = [...Object.entries(RISKS), ['restart', APPEND_FSYNC] as const];
+    const found = all.find(([, { field }]) => setting.startsWith(`${field}=`));
     if (!found) return `With ${setting}, it is no primary: connect to the primary.`;
     const [risk, { harm, fix }] = found;
     return `With ${setting}, ${harm}: ${fix}, or add '${risk}' to acceptRisks.`;

@@ -15,8 +15,14 @@ import type {
   WriteResult,
 } from '../../store/port.js';
 import { clientId } from '../client-id.js';
-import { aValkeyClient, evaluate, type ValkeyClient } from './client.js';
-import { RISKS, requirementsFor, unfitServerError, type ValkeyRisk } from './risks.js';
+import { aValkeyClient, evaluate, readAppendFsync, type ValkeyClient } from './client.js';
+import {
+  APPEND_FSYNC,
+  RISKS,
+  requirementsFor,
+  unfitServerError,
+  type ValkeyRisk,
+} from './risks.js';
 import { SCRIPT } from './script.js';
 
 export interface ValkeyStoreOptions {
@@ -73,11 +79,21 @@ export function valkeyStore(options: ValkeyStoreOptions): ValkeyStore {
     const nowMs = Date.now();
     const checks = mayRefuse && nowMs >= checkedUntilMs;
     const keys = ['due', ...ids].map((id) => prefix + id);
+    if (checks && !acceptRisks.includes('restart')) await checkAppendFsync();
     const given = [action, checks ? requirements : '', ...values];
     const reply = (await evaluate(client, SCRIPT, keys, given)) as Reply;
     if (reply[0] === 'unfit') throw unfitServerError(reply.slice(1));
     if (checks) checkedUntilMs = nowMs + RECHECK_MS;
     return reply;
+  }
+
+  async function checkAppendFsync(): Promise<void> {
+    const key = `${prefix}due`;
+    const found = await readAppendFsync(client, key);
+    if (found === APPEND_FSYNC.wanted) return;
+    // One error names all that is wrong.
+    const [, ...unmet] = (await evaluate(client, SCRIPT, [key], ['check', requirements])) as Reply;
+    throw unfitServerError([...unmet, `${APPEND_FSYNC.field}=${found}`]);
   }
 
   async function write(
