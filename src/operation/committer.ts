@@ -35,6 +35,8 @@ export class Committer {
   readonly #refusals = new Set<unknown>();
   /** Told as each commit ends, before the handler is. */
   readonly listeners: CommitListener[] = [];
+  /** Set once a transaction's rows may stand. Every later one gets this error. */
+  #heldError: Error | undefined;
   #method = 'attempt.commit';
   #isInTransaction = false;
   #isClosed = false;
@@ -62,10 +64,14 @@ export class Committer {
     if (this.#isInTransaction || (this.isUsed && isSettled(this.#writer.record.state)))
       return Promise.reject(this.#refuseSecond());
     return this.#asLastAct('attempt.transaction', () => {
+      if (this.#heldError) return Promise.reject(this.#heldError);
       this.#isInTransaction = true;
       return transaction(this.#writer, work as (tx: unknown) => unknown, {
         check: (input) => this.#check('attempt.transaction', input),
         onFault: (error) => this.#faults.add(error),
+        onHeld: (error) => {
+          this.#heldError = error;
+        },
       })
         .catch((error: unknown) => {
           // A handler that has already returned did not await this, and knows nothing of the error.

@@ -20,14 +20,13 @@ const SLOW_MS = 5000;
 const SLOW_HINT =
   "attempt.transaction: the callback is slow to end. If it uses the pool, it may be waiting for its own transaction's connection or locks. Run every statement on tx, and steps before the transaction.";
 
-/** The attempts that were held because rows may stand, with their errors. A second try would repeat the rows. */
-const heldAttempts = new WeakMap<AttemptWriter, Error>();
-
 export interface TransactionHooks {
   /** What the attempt completes with. Throws if what the work has returned will not do. */
   readonly check: (input: Commit<unknown>) => Commit<unknown> | Promise<Commit<unknown>>;
   /** Told of an error that says nothing about the request, and so cannot be its answer. */
   readonly onFault: (error: unknown) => void;
+  /** Told when rows may stand without the completion, so that no second try repeats them. */
+  readonly onHeld: (error: Error) => void;
 }
 
 /** The completion as it was sent, and so as it may have been committed. */
@@ -40,10 +39,9 @@ interface Sent {
 export async function transaction(
   writer: AttemptWriter,
   work: (tx: unknown) => unknown,
-  { check, onFault }: TransactionHooks,
+  hooks: TransactionHooks,
 ): Promise<Outcome> {
   checkHandler(WHERE, work, 1);
-  if (heldAttempts.has(writer)) throw heldAttempts.get(writer);
   const { storeClient } = writer;
   if (!storeClient.store.transaction) {
     throw invalidUse(
@@ -56,15 +54,15 @@ export async function transaction(
   try {
     const input = (await watched(writer, () => work(begun.tx))) as Commit<unknown> | undefined;
     checkReturned(input);
-    completion = checkedCompletion(WHERE, await check(input ?? {}));
+    completion = checkedCompletion(WHERE, await hooks.check(input ?? {}));
   } catch (error) {
     await begun.rollBack(error);
-    await holdIfRowsMayStand(writer, begun, error);
-    if (begun.isFault) onFault(error);
+    await holdIfRowsMayStand(writer, begun, error, hooks);
+    if (begun.isFault) hooks.onFault(error);
     throw error;
   }
 
-  const { next, outbox } = await complete(writer, begun, completion, onFault);
+  const { next, outbox } = await complete(writer, begun, completion, hooks);
   await writer.adopt(next);
   await deliver(storeClient, outbox);
   return completion.outcome;
@@ -94,7 +92,7 @@ async function complete(
   writer: AttemptWriter,
   begun: Begun,
   { outcome, messages }: Completion,
-  onFault: TransactionHooks['onFault'],
+  hooks: TransactionHooks,
 ): Promise<Sent> {
   const { reporter, storeClient, actingSteps } = writer;
   let sent: Sent | undefined;
@@ -123,10 +121,10 @@ async function complete(
     await begun.commitAfter(write);
     return sent as Sent;
   } catch (error) {
-    await holdIfRowsMayStand(writer, begun, error);
+    await holdIfRowsMayStand(writer, begun, error, hooks);
     if (lostRecord) throw await lostRecord();
     if (sent && (await wasCommitted(writer, sent))) return sent;
-    if (begun.isFault) onFault(error);
+    if (begun.isFault) hooks.onFault(error);
     throw error;
   }
 }
@@ -135,13 +133,14 @@ async function holdIfRowsMayStand(
   writer: AttemptWriter,
   begun: Begun,
   cause: unknown,
+  { onHeld }: TransactionHooks,
 ): Promise<void> {
   if (!begun.mayHaveCommitted) return;
   const error = invalidUse(
     'attempt.transaction: a statement on tx may have committed by itself, as a procedure can, so rows may stand. The key is held for review. Leave COMMIT and ROLLBACK to Semel.',
     { cause },
   );
-  heldAttempts.set(writer, error);
+  onHeld(error);
   await writer.applyOrReport((record, stamp) =>
     holdAfterEarlyCommit(record, writer.reporter, stamp),
   );
