@@ -1,5 +1,6 @@
 import { wasResumed, wasSettledByHandler } from './history-queries.js';
 import { awaitsProvider } from './pending.js';
+import { nextTurnAtMs } from './question.js';
 import {
   isSettled,
   type OperationRecord,
@@ -53,8 +54,11 @@ export function answerFrom(record: OperationRecord, nowMs: number): Settled | He
     const dueAtMs = Math.min(Number(record.wakeAtMs), nowMs + record.terms.verifyAfterMs);
     return { kind: 'unresolved', state, dueAtMs, isPending: true };
   }
-  if (state === 'awaiting_confirmation')
-    return { kind: 'unresolved', state, dueAtMs: record.wakeAtMs };
+  if (state === 'awaiting_confirmation') {
+    // In an outage the reconciler is overdue, and a retry that comes before its turn learns nothing.
+    const dueAtMs = Math.max(Number(record.wakeAtMs), nextTurnAtMs(record));
+    return { kind: 'unresolved', state, dueAtMs };
+  }
   return { kind: 'busy', state, dueAtMs: record.leaseEndsAtMs ?? nowMs };
 }
 

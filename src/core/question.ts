@@ -39,7 +39,7 @@ export function takeTurnToAsk(
 }
 
 /** Gaps equal the wait so far, and so double. One ends early at the moment that `absent` counts. */
-function nextTurnAtMs(record: OperationRecord): number {
+export function nextTurnAtMs(record: OperationRecord): number {
   const askedAtMs = record.history.find(({ event }) => event === 'asked')?.atMs;
   if (askedAtMs === undefined) return 0;
   const waitedMs = askedAtMs - (record.idleSinceMs ?? record.createdAtMs);

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { answerFrom, secondsUntilDue } from '../../src/core/answer.js';
 import { raiseDuplicate } from '../../src/core/late.js';
+import { takeTurnToAsk } from '../../src/core/question.js';
 import {
   at,
   claimed,
@@ -69,4 +70,11 @@ it.each([
   [undefined, 60],
 ])('at second 1, a caller held until %s comes back in %d s', (dueAtMs, seconds) => {
   expect(secondsUntilDue({ dueAtMs }, 1000)).toBe(seconds);
+});
+
+it('a caller comes back no sooner than the reconciler, nor before its own turn to ask', () => {
+  const askedAt = (nowMs) =>
+    takeTurnToAsk(recordIn('awaiting_confirmation'), () => true, at(nowMs));
+  expect(answerFrom(askedAt(2), 2).dueAtMs).toBe(1 + terms.verifyAfterMs);
+  expect(answerFrom(askedAt(600_000), 600_000).dueAtMs).toBe(660_000);
 });
