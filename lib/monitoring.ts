@@ -11,6 +11,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
+import { ALARM_AGE_MS } from '../src/core/outage.js';
 import { BACKLOG_CAP } from '../src/telemetry/cloudwatch.js';
 import { type GivenTopic, prepareAlarmTopic } from './alarm-topic.js';
 import { createDashboard } from './dashboard.js';
@@ -39,10 +40,10 @@ export interface AlarmOptions {
   readonly reviewBacklog?: number;
 
   /**
-   * How long an operation may stay unresolved. The alarm takes another 15 to 20 minutes, so by
-   * default people hear within the hour of a `verify` that keeps failing.
+   * How long an operation may stay unresolved. By default, a record whose `verify` keeps failing
+   * is in review by then.
    *
-   * @default Duration.minutes(40)
+   * @default Duration.hours(2)
    */
   readonly oldestUnresolved?: Duration;
 }
@@ -101,7 +102,7 @@ export class Monitoring {
   }
 
   private watchTable(construct: TableMetrics, options: AlarmOptions, period: Duration): void {
-    const { reviewBacklog = 10, oldestUnresolved = Duration.minutes(40) } = options;
+    const { reviewBacklog = 10, oldestUnresolved = Duration.millis(ALARM_AGE_MS) } = options;
     const reachable = reviewBacklog >= 1 && reviewBacklog <= BACKLOG_CAP;
     if (!reachable && !Token.isUnresolved(reviewBacklog)) {
       throw new Error(

@@ -331,7 +331,7 @@ Resources:
       Dimensions: [{ Name: Table, Value: !Ref Table }]
       Statistic: Minimum
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 2400
+      Threshold: 7200
       Period: 300
       EvaluationPeriods: 3
       TreatMissingData: ignore

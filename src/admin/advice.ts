@@ -149,7 +149,10 @@ function recommendForHeld(record: OperationRecord, nowMs: number): Recommendatio
   const lookUp = `${where} ${afterLooking(record, nowMs)}`;
   return record.state === 'manual_review'
     ? say('check', lookUp)
-    : say('wait', `The reconciler will look at it. To settle it sooner: ${lookUp}`);
+    : say(
+        'wait',
+        `The reconciler will look at it, and may let it run again. To settle it sooner: ${lookUp}`,
+      );
 }
 
 function say(action: Recommendation['action'], text: string): Recommendation {

@@ -1,12 +1,16 @@
 // While the provider does not answer, a person has no more evidence than Semel, and in review
-// `absent` no longer frees the work. So by default a failing `verify` gets a day, and not an hour.
+// `absent` no longer frees the work. So by default a failing `verify` gets more than the usual hour.
 import { hasPending } from './pending.js';
 import type { Policy } from './policy.js';
 import type { OperationRecord } from './record.js';
 import { escalatesAtMs } from './schedule.js';
 
 export const DEFAULT_ESCALATE_AFTER_MS = 3_600_000;
-const LONGEST_OUTAGE_MS = 86_400_000;
+/**
+ * The age at which the alarm calls a person, who may then do the work by hand. By that time the
+ * record must be in review, where `absent` cannot run it again.
+ */
+export const ALARM_AGE_MS = 2 * DEFAULT_ESCALATE_AFTER_MS;
 
 export type OutagePolicy = Pick<Policy, 'ridesOutOutages'>;
 
@@ -16,7 +20,7 @@ export function givesUpAskingAtMs(record: OperationRecord, policy: OutagePolicy)
   const isDefault =
     policy.ridesOutOutages && record.terms.escalateAfterMs === DEFAULT_ESCALATE_AFTER_MS;
   return isDefault && !hasPending(record)
-    ? (record.idleSinceMs ?? record.createdAtMs) + LONGEST_OUTAGE_MS
+    ? Math.max(escalatesAtMs(record), record.createdAtMs + ALARM_AGE_MS)
     : escalatesAtMs(record);
 }
 
@@ -32,7 +36,7 @@ export function isInLongOutage(
 
 /** The record as the next answer of `verify`, or its next failure, should find it. */
 export function afterLongOutage(record: OperationRecord, nowMs: number): OperationRecord {
-  // A day of failures would push the rest out of the history, so only the latest of these is kept.
+  // These failures would push the rest out of the history, so only the latest of them is kept.
   const history = record.history.filter(
     ({ event, atMs }) => event !== 'verified-error' || atMs < escalatesAtMs(record),
   );

@@ -11,7 +11,7 @@ locals {
       summary      = "An operation has been unresolved for too long."
       metric       = "OldestUnresolvedAge"
       statistic    = "Minimum"
-      threshold    = 2400
+      threshold    = 7200
       missing_data = "ignore"
     }
     silent-reconciler = {

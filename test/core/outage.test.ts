@@ -6,7 +6,8 @@ import { applyVerification } from '../../src/core/verdict.js';
 import { at, claimed, lastEntry, report, withDoneStep, withOpenStep } from './support.js';
 
 const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
+const ALARM_MS = 2 * HOUR_MS;
+const LATER_MS = 1.5 * HOUR_MS;
 const byDefault = { ridesOutOutages: true };
 
 /** Unknown since time 1. */
@@ -14,10 +15,11 @@ const held = (terms?) => report(claimed(false, { terms }), 'unknown');
 const answered = (record, verdict, nowMs, policy = byDefault, step?) =>
   applyVerification(record, policy, { verdict, step }, at(nowMs));
 
-it('a failing verify gets a day, unless the author chose the wait or an effect is pending', () => {
-  expect(givesUpAskingAtMs(held(), byDefault)).toBe(DAY_MS + 1);
-  expect(givesUpAskingAtMs({ ...held(), idleSinceMs: undefined }, byDefault)).toBe(DAY_MS);
-  expect(givesUpAskingAtMs(held({ watched: true }), byDefault)).toBe(DAY_MS + 1);
+it('a failing verify gets until the alarm, unless the author chose the wait or an effect is pending', () => {
+  expect(givesUpAskingAtMs(held(), byDefault)).toBe(ALARM_MS);
+  const triedLately = { ...held(), idleSinceMs: LATER_MS };
+  expect(givesUpAskingAtMs(triedLately, byDefault)).toBe(LATER_MS + HOUR_MS);
+  expect(givesUpAskingAtMs(held({ watched: true }), byDefault)).toBe(ALARM_MS);
   expect(givesUpAskingAtMs(held(), { ridesOutOutages: false })).toBe(HOUR_MS + 1);
   expect(givesUpAskingAtMs(held({ escalateAfterMs: 600_000 }), byDefault)).toBe(600_001);
   expect(givesUpAskingAtMs(withPendingWork(held()), byDefault)).toBe(HOUR_MS + 1);
@@ -27,15 +29,15 @@ it('an outage is long from the moment at which the record would have gone to rev
   expect(isInLongOutage(held(), byDefault, HOUR_MS)).toBe(false);
   expect(isInLongOutage(held(), byDefault, HOUR_MS + 1)).toBe(true);
   expect(isInLongOutage(held(), {}, HOUR_MS + 1)).toBe(false);
-  expect(isInLongOutage({ ...held(), state: 'manual_review' }, byDefault, DAY_MS)).toBe(false);
+  expect(isInLongOutage({ ...held(), state: 'manual_review' }, byDefault, ALARM_MS)).toBe(false);
 });
 
-it('past the hour it is asked every five minutes, counts as stalled, and reaches review at the day', () => {
-  const later = answered(held(), 'error', 2 * HOUR_MS);
-  expect(later).toMatchObject({ state: 'awaiting_confirmation', wakeAtMs: 2 * HOUR_MS + 300_000 });
-  expect(isStalled(later, 2 * HOUR_MS)).toBe(true);
-  expect(answered(later, 'error', DAY_MS).wakeAtMs).toBe(DAY_MS + 1);
-  expect(lastEntry(answered(later, 'error', DAY_MS + 1))).toMatchObject({
+it('past the hour it is asked every five minutes, counts as stalled, and reaches review before the alarm', () => {
+  const later = answered(held(), 'error', LATER_MS);
+  expect(later).toMatchObject({ state: 'awaiting_confirmation', wakeAtMs: LATER_MS + 300_000 });
+  expect(isStalled(later, LATER_MS)).toBe(true);
+  expect(answered(later, 'error', ALARM_MS - 1).wakeAtMs).toBe(ALARM_MS);
+  expect(lastEntry(answered(later, 'error', ALARM_MS))).toMatchObject({
     state: 'manual_review',
     reason: 'verify kept failing',
   });
@@ -47,13 +49,13 @@ it('a verdict of pending keeps its hour', () => {
 });
 
 it('of the failures past the hour, the history keeps only the latest', () => {
-  const record = [HOUR_MS - 1, HOUR_MS, HOUR_MS + 1, 2 * HOUR_MS].reduce(
+  const record = [HOUR_MS - 1, HOUR_MS, HOUR_MS + 1, LATER_MS].reduce(
     (before, nowMs) => answered(before, 'error', nowMs),
     held(),
   );
-  expect(record.history.map(({ atMs }) => atMs)).toEqual([0, 1, HOUR_MS - 1, HOUR_MS, 2 * HOUR_MS]);
+  expect(record.history.map(({ atMs }) => atMs)).toEqual([0, 1, HOUR_MS - 1, HOUR_MS, LATER_MS]);
   const asked = { ...lastEntry(record), event: 'asked' };
-  const next = answered({ ...record, history: [...record.history, asked] }, 'error', 3 * HOUR_MS);
+  const next = answered({ ...record, history: [...record.history, asked] }, 'error', LATER_MS + 1);
   expect(next.history).toContainEqual(asked);
 });
 
@@ -62,6 +64,6 @@ it('a long outage does not count as time in which resume has failed', () => {
   const sinceMs = (record, nowMs) =>
     answered(record, 'absent', nowMs, byDefault, 'ship').resumingSinceMs;
   expect(sinceMs({ ...open, resumingSinceMs: 1 }, HOUR_MS)).toBe(1);
-  expect(sinceMs({ ...open, resumingSinceMs: 1 }, 2 * HOUR_MS)).toBe(2 * HOUR_MS);
-  expect(sinceMs(open, 2 * HOUR_MS)).toBeUndefined();
+  expect(sinceMs({ ...open, resumingSinceMs: 1 }, LATER_MS)).toBe(LATER_MS);
+  expect(sinceMs(open, LATER_MS)).toBeUndefined();
 });

@@ -2,10 +2,15 @@ import { expect, it } from 'vitest';
 import { INCIDENTS } from './incidents.js';
 import { measure } from './measure.js';
 
-const [lostReply, killedWorker, badDeploy, outage, , outageWithReview] = INCIDENTS;
+const [lostReply, killedWorker, badDeploy, outage, longOutage] = INCIDENTS;
 
 it('a lost reply is answered at the first retry', async () => {
   expect(await measure(lostReply, 1, true)).toMatchObject([{ retries: 1, seconds: 1 }]);
+});
+
+it('after an outage, an order that was charged is answered at the first retry', async () => {
+  const [, charged] = await measure(outage, 2, true);
+  expect(charged).toMatchObject({ retries: 1, isCharged: true });
 });
 
 it.each([killedWorker, badDeploy, outage])(
@@ -17,8 +22,8 @@ it.each([killedWorker, badDeploy, outage])(
   },
 );
 
-it('if review is set to an hour, only an order that was never charged needs a person', async () => {
-  expect(await measure(outageWithReview, 4, false)).toMatchObject([
+it('after a long outage, only an order that was never charged needs a person', async () => {
+  expect(await measure(longOutage, 4, false)).toMatchObject([
     { needsPerson: true, isCharged: false },
     { needsPerson: false, isCharged: true },
     { needsPerson: true, isCharged: false },

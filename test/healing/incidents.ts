@@ -6,7 +6,6 @@ export interface Incident {
   readonly minutes: number;
   call(step: StepName, order: number, act: () => Promise<void>): Promise<void>;
   readonly lookUpsFail?: true;
-  readonly escalateAfterSeconds?: number;
   /** Where an order's first request is killed. */
   crashAt?(order: number): string;
 }
@@ -52,5 +51,4 @@ export const INCIDENTS: readonly Incident[] = [
   },
   outage,
   { ...outage, name: 'Outage, 12 h', minutes: 720 },
-  { ...outage, name: 'Outage, 95 min, review set to 1 h', escalateAfterSeconds: 3600 },
 ];

@@ -27,13 +27,10 @@ export async function measure(
   let second = 0;
   let isFirstRequest = false;
   const isBroken = () => second < faultSeconds || isFirstRequest;
-  const shop = openShop(
-    {
-      call: (step, order, act) => (isBroken() ? incident.call(step, order, act) : act()),
-      lookUp: () => assert.ok(!(incident.lookUpsFail && isBroken()), 'No answer'),
-    },
-    incident.escalateAfterSeconds,
-  );
+  const shop = openShop({
+    call: (step, order, act) => (isBroken() ? incident.call(step, order, act) : act()),
+    lookUp: () => assert.ok(!(incident.lookUpsFail && isBroken()), 'No answer'),
+  });
   const clients = Array.from({ length: orderCount }, (_, order) => {
     const arrival = Math.floor((order * (faultSeconds || PASS_SECONDS)) / orderCount);
     const faultEnd = Math.max(arrival, faultSeconds);

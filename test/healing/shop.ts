@@ -13,7 +13,7 @@ export interface Faults {
 
 type Subject = { order: number };
 
-export function openShop(faults: Faults, escalateAfterSeconds: number | undefined) {
+export function openShop(faults: Faults) {
   const step = (name: StepName) => ({
     safeToRerun: false,
     verify({ subject }: VerifyInput<Subject>) {
@@ -35,7 +35,6 @@ export function openShop(faults: Faults, escalateAfterSeconds: number | undefine
     safeToRerun: true,
     steps: { charge: step('charge'), ship: step('ship') },
     resume: work,
-    ...(escalateAfterSeconds && { escalateAfterSeconds }),
   });
   const handler = httpHandler(
     operation,

@@ -78,7 +78,7 @@ test('by default there are six alarms, each with its entry in the runbook', () =
   expect(rules.sort()).toEqual([
     'dead-letters: Maximum >= 1, 15 min, notBreaching',
     'failed-passes: Maximum >= 5, 15 min, notBreaching',
-    'oldest-unresolved: Minimum >= 2400, 15 min, ignore',
+    'oldest-unresolved: Minimum >= 7200, 15 min, ignore',
     'possible-duplicate: Sum >= 1, 5 min, notBreaching',
     'review-backlog: Minimum >= 10, 15 min, ignore',
     'silent-reconciler: Sum < 1, 15 min, breaching',

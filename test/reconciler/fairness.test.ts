@@ -47,7 +47,7 @@ describe('a provider that keeps failing', () => {
     expect(verify.mock.calls.length).toBeLessThan(15);
     world.jump(3600);
     expect(await world.reconcile([pay])).toMatchObject({ postponed: 300, escalated: 0 });
-    world.jump(23 * 3600);
+    world.jump(3600);
     expect((await world.reconcile([pay])).escalated).toBe(300);
     expect(verify.mock.calls.length).toBeLessThan(45);
   });

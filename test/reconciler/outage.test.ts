@@ -1,5 +1,6 @@
 import { expect, it, vi } from 'vitest';
 import { Admin } from '../../src/admin/admin.js';
+import { ALARM_AGE_MS } from '../../src/core/outage.js';
 import { keys } from '../fixtures/dynamo.js';
 import { createWorld, failureOf, leaveUnknown, request, throwing } from '../fixtures/world.js';
 
@@ -14,7 +15,7 @@ async function passes(world, operation, minutes) {
 }
 
 it.each([{}, { steps: { log: { safeToRerun: true } } }])(
-  'a verify that keeps failing is asked every five minutes for a day (%j)',
+  'a verify that keeps failing is asked every five minutes for a second hour (%j)',
   async (options) => {
     const world = createWorld();
     const verify = failing();
@@ -22,9 +23,9 @@ it.each([{}, { steps: { log: { safeToRerun: true } } }])(
     await leaveUnknown(pay);
     await passes(world, pay, 60);
     verify.mockClear();
-    const { state, history } = await passes(world, pay, 23 * 60 - 1);
+    const { state, history } = await passes(world, pay, 59);
     expect(state).toBe('awaiting_confirmation');
-    expect(verify).toHaveBeenCalledTimes(23 * 12);
+    expect(verify).toHaveBeenCalledTimes(12);
     expect(history.map(({ event }) => event)).toContain('unknown');
     expect((await passes(world, pay, 1)).state).toBe('manual_review');
   },
@@ -57,6 +58,32 @@ it('meanwhile the alarm sees its age, and an operator can list and decide it', a
   expect(await pay.run(request, () => 'paid')).toBe('paid');
 });
 
+it('once the alarm has called a person, absent no longer runs what they may have done by hand', async () => {
+  const world = createWorld();
+  const verify = failing();
+  const pay = world.define({ verify });
+  await leaveUnknown(pay);
+  await passes(world, pay, ALARM_AGE_MS / 60_000);
+
+  verify.mockReturnValue({ verdict: 'absent' });
+  expect((await passes(world, pay, 60)).history.at(-1)).toMatchObject({ verdict: 'absent' });
+  expect(await failureOf(pay.run(request, () => 'paid'))).toMatchObject({ state: 'manual_review' });
+});
+
+it('a retry in an outage is told to come back when it may next ask, and is answered then', async () => {
+  const world = createWorld();
+  const verify = failing();
+  const pay = world.define({ verify });
+  await leaveUnknown(pay);
+  world.jump(600);
+  const retry = () => pay.run(request, () => 'paid again');
+  expect(await failureOf(retry())).toMatchObject({ retryAfterSeconds: 60 });
+
+  verify.mockReturnValue({ verdict: 'correct', result: 'paid' });
+  world.jump(60);
+  expect(await retry()).toBe('paid');
+});
+
 it('old records whose verify keeps failing do not keep a new one waiting', async () => {
   const world = createWorld();
   const verify = ({ subject }) => (subject ? { verdict: 'correct' } : failing()());
@@ -78,7 +105,7 @@ it('a resume that meets the outage finishes after it, and is never in review', a
   const order = world.define({ safeToRerun: true, steps, resume });
   verify.mockReturnValueOnce({ verdict: 'absent' });
   await failureOf(order.run(request, resume));
-  await passes(world, order, 180);
+  await passes(world, order, 100);
   expect(ship).toHaveBeenCalledTimes(2);
 
   verify.mockReturnValue({ verdict: 'absent' });

@@ -48,6 +48,11 @@ const IN_THE_CORE: Record<string, Break> = {
     to: 'if (false) {',
     shownBy: ['decided later'],
   },
+  'absent frees a record in review': {
+    from: "verdict === 'absent' || verdict === 'pending' || verdict === 'error'",
+    to: "verdict === 'pending' || verdict === 'error'",
+    shownBy: ['one call'],
+  },
   "an earlier request's refusal counts": {
     from: "if (isOtherRequest || standing === 'none') return record;",
     to: "if (standing === 'open') return apply(record, confirmation, kept, stamp); if (standing === 'none') return record;",

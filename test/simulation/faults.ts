@@ -57,7 +57,7 @@ export class Faults {
     this.#endAtMs = 0;
   }
 
-  /** Says whether a service is down. By default, it goes down for up to four hours. */
+  /** Says whether a service is down. If it goes down at all, it is for up to four hours. */
   outage(lengthsMs = [MINUTE, 10 * MINUTE, 4 * HOUR]): () => boolean {
     const { random } = this.#simulator;
     if (!this.strikes('outage')) return () => false;

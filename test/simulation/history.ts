@@ -8,7 +8,7 @@ import {
 } from './actors.js';
 import { type Account, hasFailedStep, type Intent } from './checker/account.js';
 import type { Counts } from './checker/checker.js';
-import { NO_ANSWER, NO_ANSWER_FOR_A_DAY, unknownIn } from './checker/progress.js';
+import { NO_ANSWER, NO_ANSWER_FOR_TWO_HOURS, unknownIn } from './checker/progress.js';
 import { type FaultCounts, Faults } from './faults.js';
 import { Fleet } from './fleet.js';
 import { operator } from './operator.js';
@@ -131,7 +131,7 @@ async function askAgain(world: World): Promise<void> {
   const { simulator, checker, scenario } = world;
   const isUnanswered = ({ record, review, isEvicted }: Account): boolean =>
     record.state === 'manual_review' &&
-    (review === NO_ANSWER || review === NO_ANSWER_FOR_A_DAY) &&
+    (review === NO_ANSWER || review === NO_ANSWER_FOR_TWO_HOURS) &&
     // A late worker may since have said that its step never began.
     unknownIn(record, simulator.nowMs).length > 0 &&
     !isEvicted &&

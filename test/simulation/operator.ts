@@ -49,6 +49,8 @@ export function operator(world: World, meddles: boolean): () => void {
 function choose(world: World, shown: Shown): Choice | undefined {
   const { checker, simulator } = world;
   const { random } = simulator;
+  // This takes no look at the provider, so it is for Semel to refuse wherever it is unsafe.
+  if (shown.state === 'manual_review' && random.chance(0.25)) return { action: 'verify' };
   if (shown.operation === 'semel:outbox') return { action: 'retry' };
 
   const account = checker.accountOf(shown.subject as never);

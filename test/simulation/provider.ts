@@ -30,8 +30,7 @@ export class Provider {
     this.#world = world;
     this.decidesLater = world.scenario.decidedLater;
     this.#later = new LaterDecisions(world);
-    const longestMs = (world.scenario.longOutages ? 26 : 4) * HOUR;
-    this.#isDown = world.faults.outage([MINUTE, 10 * MINUTE, longestMs]);
+    this.#isDown = world.faults.outage();
   }
 
   /** Resolves to false for a version that is already out of date. */

@@ -52,8 +52,6 @@ export interface Scenario {
   readonly wholeBatches?: boolean;
   /** A request carries a version, and a newer one at the provider supersedes it. */
   readonly versioned?: boolean;
-  /** The provider may be down for over a day. That takes hundreds of passes, so it is rare. */
-  readonly longOutages?: boolean;
   /** The effect whose requests the provider accepts, to decide them later. */
   readonly decidedLater?: string | undefined;
 }
@@ -101,7 +99,6 @@ export function drawScenario(random: Random, seed: number): Scenario {
     fifo: (edge === 'sqsHandler' || edge === 'jobWorker') && random.chance(0.4),
     wholeBatches,
     versioned,
-    longOutages: seed % 7 === 0,
     // A callback names its step, which a deploy may have changed.
     decidedLater:
       !acts && !versioned && random.chance(0.3) ? random.pick(first.acts)?.effect : undefined,

@@ -43,7 +43,7 @@ describe('the first 3,000 histories', () => {
         'sandboxes that Semel ended',
         'evictions',
         'reviews: the provider gave no answer for an hour',
-        'reviews: the provider gave no answer for a day',
+        'reviews: the provider gave no answer for two hours',
       ]),
     );
   });
@@ -55,6 +55,7 @@ describe('the first 3,000 histories', () => {
         'questions: manual_review',
         'questions: completed',
         'resumed attempts',
+        'records sent back to the reconciler',
         'confirmations: processing',
         'confirmations: awaiting_confirmation',
         'confirmations: manual_review',

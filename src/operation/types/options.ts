@@ -62,7 +62,7 @@ export interface OperationOptions<
   readonly storeResult?: boolean;
   /** The wait before `verify`. Too short, and a slow effect is judged absent. Default: 60. */
   readonly verifyAfterSeconds?: number;
-  /** How long an operation may stay unfinished before review. Default: 3600, or a day while `verify` fails. */
+  /** How long an operation may stay unfinished before review. Default: 3600, or 7200 while `verify` fails. */
   readonly escalateAfterSeconds?: number;
   /** Bounds the runs that Semel authorises or drives. Default: 5, or as many as fit in `escalateAfterSeconds`. */
   readonly maxAttempts?: number;

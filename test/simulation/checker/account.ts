@@ -102,6 +102,8 @@ export class Account {
   /** When a person's latest decision on it was sent, and when it was stored. */
   askedAtMs = 0;
   decidedAtMs = 0;
+  /** When a person last asked for it to be verified afresh. That vouches for nothing. */
+  sentBackAtMs = 0;
   /** A person closed it, and so answers for every effect up to then. */
   isClosedByHand = false;
   isEvicted = false;

@@ -58,6 +58,9 @@ export function judgeChange(
       isByWorker ? [by.process.release] : undefined,
     );
   }
+  // A person may have done the work by hand, which no lookup shows.
+  if (before.state === 'manual_review' && account.lookups.get(by)?.verdict === 'absent')
+    checker.expect(after.state === before.state, 'absent took a record out of review', intent);
   if (after.concern !== before.concern) judgeConcern(checker, account, after, by);
   // A confirmation that crosses a compensation is flagged in the same way.
   const isCrossed = before.compensation && account.confirmations.length > 0;

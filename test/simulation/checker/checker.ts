@@ -286,8 +286,13 @@ export class Checker {
   }
 
   #decided(account: Account, after: OperationRecord, by: Invocation): void {
-    account.decidedAtMs = this.#simulator.nowMs;
     account.askedAtMs = by.startedAtMs;
+    if (after.history.at(-1)?.event === 'decided-verify') {
+      account.sentBackAtMs = by.startedAtMs;
+      this.count('records sent back to the reconciler');
+      return;
+    }
+    account.decidedAtMs = this.#simulator.nowMs;
     if (after.state === account.record.state && isSettled(after)) return;
     if (account.isEvicted) this.count('evictions');
     else account.isClosedByHand = isSettled(after);

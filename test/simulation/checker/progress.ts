@@ -2,7 +2,7 @@
 import type { OperationRecord } from 'semel';
 import type { Invocation } from '../process.js';
 import type { Act, Release } from '../programs.js';
-import { DAY, HOUR } from '../simulator.js';
+import { HOUR } from '../simulator.js';
 import { type Account, hasFailedStep, type Lookup, type Run } from './account.js';
 import { SKEW_MS } from './effects.js';
 
@@ -11,7 +11,7 @@ export const PATIENCE_MS = HOUR - SKEW_MS;
 const MAX_ATTEMPTS = 5;
 
 export const NO_ANSWER = 'the provider gave no answer for an hour';
-export const NO_ANSWER_FOR_A_DAY = 'the provider gave no answer for a day';
+export const NO_ANSWER_FOR_TWO_HOURS = 'the provider gave no answer for two hours';
 export const NOBODY_RETRIED = 'nobody retried for an hour';
 
 /** A record's move into review, with the account as it stood just before. */
@@ -141,14 +141,14 @@ function compensationGrounds({ account, by, releases }: Escalation): string | un
 function verdictGrounds({ account, after, by, nowMs }: Escalation, { act, verdict }: Lookup) {
   switch (verdict) {
     case undefined:
-      if (by.process.release.impatient || hasAccepted(after))
-        return hasWaited(account, nowMs, 0) ? NO_ANSWER : undefined;
-      return hasWaited(account, nowMs - (DAY - HOUR), 0) ? NO_ANSWER_FOR_A_DAY : undefined;
+      if (!hasWaited(account, nowMs, account.sentBackAtMs)) return undefined;
+      if (by.process.release.impatient || hasAccepted(after)) return NO_ANSWER;
+      return nowMs - after.createdAtMs >= HOUR + PATIENCE_MS ? NO_ANSWER_FOR_TWO_HOURS : undefined;
     case 'pending':
-      return hasWaited(account, nowMs, 0) ? NO_ANSWER : undefined;
+      return hasWaited(account, nowMs, account.sentBackAtMs) ? NO_ANSWER : undefined;
     case 'absent':
       // Only the provider's callback can take back its word that it has accepted a request.
-      if (isAccepted(after, act) && hasWaited(account, nowMs, 0))
+      if (isAccepted(after, act) && hasWaited(account, nowMs, account.sentBackAtMs))
         return 'an accepted request was not found';
       return account.runs.length >= MAX_ATTEMPTS && nowMs - after.createdAtMs >= PATIENCE_MS
         ? 'it had no effect in five attempts and an hour'
