@@ -4,28 +4,34 @@ import { table } from './report.js';
 import type { Workload } from './workload.js';
 
 const WARM_CALLS = 5000;
+const FEW_KEYS = { messages: 100, partitions: 10 };
 
 function race(title: string, feature: string, calls: number, workload: Workload): Race {
   return { title, handlers: 'triggers', feature, calls, workload, rounds: [2, 5] };
 }
 
+/** A new path sets the compiler to work again, and its CPU would outweigh that of a small call. */
+function smallRace(title: string, feature: string, workload: Workload): Race {
+  return { ...race(title, feature, 150, workload), rounds: [8, 9] };
+}
+
 const streamRaces = (title: string, trigger: 'kinesis' | 'dynamodb'): Race[] => [
   // First, since it warms up soonest.
   { ...race(`${title}, 1,000 records`, trigger, 1, { trigger, messages: 1000 }), rounds: [1, 3] },
-  race(`${title}, 1 record`, trigger, 100, { trigger, messages: 1 }),
   race(`${title}, 100 records`, trigger, 2, { trigger, messages: 100 }),
-  // Powertools runs all of these at once, and so does not keep their order.
-  race(`${title}, 100 records of 10 keys`, trigger, 2, { trigger, messages: 100, partitions: 10 }),
+  race(`${title}, 10 keys, peer out of order`, trigger, 2, { trigger, ...FEW_KEYS }),
+  race(`${title}, 10 keys, both in order`, `${trigger}InOrder`, 2, { trigger, ...FEW_KEYS }),
   race(`${title}, 100 records of 10 KB`, trigger, 2, {
     trigger,
     messages: 100,
     bodyBytes: 'example',
   }),
+  smallRace(`${title}, 1 record`, trigger, { trigger, messages: 1 }),
 ];
 
 const eventRaces = (title: string, feature: string, trigger = 'event-bridge' as const): Race[] => [
-  race(`${title}, 100 B`, feature, 150, { trigger }),
-  race(`${title}, replay`, feature, 100, { trigger, replay: true }),
+  smallRace(`${title}, 100 B`, feature, { trigger }),
+  smallRace(`${title}, replay`, feature, { trigger, replay: true }),
   race(`${title}, 250 KB`, feature, 5, { trigger, bodyBytes: 250_000 }),
 ];
 

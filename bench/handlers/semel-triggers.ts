@@ -8,6 +8,7 @@ const operation = defineOperation({ name: 'bench', store: dynamoStore(), safeToR
 
 export const kinesis = kinesisHandler(operation, {}, async () => 'done');
 export const dynamodb = dynamoStreamHandler(operation, {}, async () => 'done');
+export { dynamodb as dynamodbInOrder, kinesis as kinesisInOrder };
 export const event = eventHandler(operation, {}, async ({ reply }: BusEvent) => ({ body: reply }));
 
 class Service {
