@@ -1,6 +1,7 @@
 import { secondsUntilDue } from '../core/answer.js';
 import { isSemelError } from '../core/errors.js';
 import type { Conclusion, Invocation } from '../operation/run-attempt.js';
+import { isOfOtherFunction } from './function-owner.js';
 
 /** Where one record of a batch stands. Only one that is `done` may be acknowledged. */
 export type RecordStatus =
@@ -21,7 +22,11 @@ export type RecordStatus =
   /** It waits for a person. */
   | { readonly kind: 'under-review' }
   /** No delivery can succeed: its work failed for good, or its key is missing or reused. */
-  | { readonly kind: 'failed' };
+  | {
+      readonly kind: 'failed';
+      /** Nothing is wrong with the record, but its key belongs to another Lambda function. */
+      readonly isOfOtherFunction?: true;
+    };
 
 export const DONE: RecordStatus = { kind: 'done' };
 export const NOT_REACHED: RecordStatus = { kind: 'not-reached' };
@@ -33,6 +38,7 @@ export const FAILED: RecordStatus = { kind: 'failed' };
 const RECONCILER_PERIOD_SECONDS = 60;
 
 export function statusOf(conclusion: Conclusion, { definition, env }: Invocation): RecordStatus {
+  if (isOfOtherFunction(conclusion)) return { kind: 'failed', isOfOtherFunction: true };
   if (conclusion.kind === 'mismatch') return FAILED;
   if (conclusion.unsaved) return RETRYABLE;
   if (conclusion.kind === 'settled') return conclusion.state === 'failed' ? FAILED : DONE;

@@ -1,5 +1,6 @@
+import { isOfOtherFunction, otherFunctionError, ownedByFunction } from '../batch/function-owner.js';
 import { recordFailure } from '../batch/record-failure.js';
-import { secondHandlerError } from '../batch/streams/second-handler.js';
+import { secondHandlerError } from '../batch/second-handler.js';
 import { PayloadMismatchError } from '../core/errors.js';
 import type { Origin } from '../core/record.js';
 import { onEarlyTimeout } from '../middy/early-timeout.js';
@@ -29,6 +30,8 @@ export interface EventCall {
   work(attempt: Attempt): unknown;
   /** What else than the payload may be the cause of a mismatch. */
   readonly mismatchHint?: string;
+  /** Given where a key belongs to one Lambda function: the option by which functions share it. */
+  readonly sharingOption: string | undefined;
   /** A `message` comes from a source that never reads the result. */
   readonly origin: Origin;
 }
@@ -42,13 +45,16 @@ export function runOnce(
   return asNestedCall(async (depth) => {
     refuseDurable(call.event);
     const invocation = await startInvocation(definition, call.context);
-    const { identity } = await invocation.identify(call.event, call.reader);
+    const { origin, sharingOption } = call;
+    const reader = sharingOption ? ownedByFunction(call.reader, call.context) : call.reader;
+    const { identity } = await invocation.identify(call.event, reader);
     const misuse = secondHandlerError(call.event, call.context, identity.id, call.handler);
     if (misuse) throw misuse;
     const retriedBy = definition.hasUnsafeWork ? 'unknown' : undefined;
-    const { origin } = call;
     const claimed = await invocation.claim(identity, { waitSeconds, depth, retriedBy, origin });
     const conclusion = claimed.kind === 'claimed' ? await run(claimed, invocation, call) : claimed;
+    if (sharingOption && isOfOtherFunction(conclusion))
+      throw otherFunctionError(definition.name, sharingOption);
     if (conclusion.kind === 'mismatch' && call.mismatchHint) {
       const error = new PayloadMismatchError(identity.id);
       error.message += ` ${call.mismatchHint}`;

@@ -11,7 +11,7 @@ import type {
 } from '../operation/types.js';
 import { extend } from '../runtime/context.js';
 import { runOnce } from './call.js';
-import { eventContent, originOf } from './keys.js';
+import { contentKey, eventContent, eventKey, originOf } from './keys.js';
 import { experimentalOwner, type OwnerOf, standardOwner } from './method-owner.js';
 import { type AnswerOptions, EVENT_RULES, type Key } from './options.js';
 
@@ -44,6 +44,15 @@ interface IdempotentDecorator<TResult> {
 
 const MISMATCH_HINT =
   'Or it was used by another class or method: give each its own operation, and keep their names when you minify.';
+
+/**
+ * A method must give a scope, so here that does not say that Lambda functions share its keys. With
+ * these helpers they do not, since each subscriber's method may well be `Lambda.handler`.
+ */
+const SHARING_OPTIONS = new Map<unknown, string>([
+  [eventKey, 'key: (event) => eventKey(event)'],
+  [contentKey, 'key: (event) => contentKey(event)'],
+]);
 
 const RULES = {
   ...EVENT_RULES,
@@ -115,6 +124,7 @@ function guarded(
       origin: (isLambdasCall && originOf(args[0])) || { kind: 'call', source: `method ${name}` },
       handler: method,
       mismatchHint: MISMATCH_HINT,
+      sharingOption: SHARING_OPTIONS.get(options.key),
       work: (attempt) => Reflect.apply(method, this, withAttempt(attempt)),
     });
   }

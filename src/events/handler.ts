@@ -1,4 +1,5 @@
 import type { Context } from 'aws-lambda';
+import { ownScope, SHARED_SCOPE_OPTION } from '../batch/function-owner.js';
 import { checkHandler, checkOptions } from '../checks/options.js';
 import { untracedPayload } from '../checks/trace-fields.js';
 import { definitionOf, type RequestReader } from '../operation/run-attempt.js';
@@ -19,7 +20,11 @@ import { type AnswerOptions, EVENT_RULES, type Key } from './options.js';
 interface SelectorOptions<TEvent> {
   /** A business key, or `contentKey`. Default: `eventKey`. */
   readonly key?: Selector<TEvent, Key>;
-  /** Default: the event's source, bucket, topic or schedule. With your own `key` it is `event`. */
+  /**
+   * Default: the event's source, bucket, topic or schedule. With your own `key` it is `event`.
+   * A key that one Lambda function has claimed is then refused to any other. `shared` lifts that and
+   * keeps the keys, as a renamed function needs. Functions also share any scope of your own.
+   */
   readonly scope?: string | Selector<TEvent, string | undefined>;
   /** What must match for a duplicate. Default: the event, less its source's ids, times and traces. */
   readonly fingerprint?: (event: TEvent) => unknown;
@@ -67,13 +72,15 @@ export function eventHandler<
       context,
       middy,
       handler,
+      sharingOption: options.scope ? undefined : SHARED_SCOPE_OPTION,
       work: (attempt) => handler(event, attempt as never, context as Context),
       origin: originOf(event) ?? { kind: 'call', source: Object(context).functionName },
     }) as Promise<never>;
 }
 
 function readerOf(options: EventOptions<unknown>): RequestReader<unknown> {
-  const { key = eventKey, scope, fingerprint, subject } = options;
+  const { key = eventKey, fingerprint, subject } = options;
+  const scope = ownScope(options.scope);
   const given = { key, fingerprint, subject };
   if (key !== eventKey) return { ...given, scope: scope ?? 'event', content: eventContent };
   const content = (event: unknown) => untracedPayload(deliveryOf(event).payload);

@@ -9,14 +9,20 @@ import {
   type RunningAttempt,
 } from '../../operation/run-attempt.js';
 import type { AnyOperation, InvocationContext } from '../../operation/types.js';
+import {
+  otherFunctionError,
+  ownedByFunction,
+  ownScope,
+  SHARED_SCOPE_OPTION,
+} from '../function-owner.js';
 import { batchHandler } from '../handler.js';
 import { oneRecordGuard } from '../one-record.js';
 import { recordFailure } from '../record-failure.js';
+import { secondHandlerError } from '../second-handler.js';
 import type { BatchResponse, Identified } from '../source.js';
 import type { RecordStatus } from '../status.js';
 import { parkReasonOf, shardBlocked } from './blocked.js';
 import { STREAM_RULES, type StreamOptions } from './options.js';
-import { secondHandlerError } from './second-handler.js';
 import { type StreamKind, type StreamRecord, streamSource } from './source.js';
 
 export function streamHandler<TRecord extends StreamRecord>(
@@ -29,7 +35,7 @@ export function streamHandler<TRecord extends StreamRecord>(
   const definition = definitionOf(operation, where);
   checkOptions(where, options, STREAM_RULES);
   checkHandler(where, handler, 2);
-  const reader = readerOf(kind, options);
+  const sharedReader = readerOf(kind, options);
   const source = streamSource(kind, options);
   // The work may decode a record in place, after which it could not be delivered again.
   const untouched = new WeakMap<TRecord, TRecord>();
@@ -63,6 +69,7 @@ export function streamHandler<TRecord extends StreamRecord>(
 
   // Node 24 refuses a handler that declares a third parameter, and Middy passes one.
   return async (event, context, ...rest: unknown[]) => {
+    const reader = options.scope ? sharedReader : ownedByFunction(sharedReader, context);
     let misuse: Error | undefined;
     async function identify(record: TRecord): Promise<Identified> {
       const identified = await identifyRequest(definition.name, record, reader);
@@ -70,14 +77,21 @@ export function streamHandler<TRecord extends StreamRecord>(
       if (misuse) throw misuse;
       return identified;
     }
-    const handle = batchHandler({ definition, options, source, identify, park }, work);
+    const parkOwn: typeof park = async (record, status, invocation) => {
+      if (status.kind !== 'failed' || !status.isOfOtherFunction)
+        return park(record, status, invocation);
+      // Every record would go the same way, so parking would empty the stream.
+      misuse ??= otherFunctionError(definition.name, SHARED_SCOPE_OPTION);
+      return false;
+    };
+    const handle = batchHandler({ definition, options, source, identify, park: parkOwn }, work);
     const responding: Promise<BatchResponse> = Reflect.apply(handle, null, [
       event,
       context,
       ...rest,
     ]);
     return responding.finally(() => {
-      // Whoever calls two handlers can return the response of only one.
+      // A partial response has no room for the cause, and whoever calls two handlers returns only one.
       if (misuse) throw misuse;
     });
   };
@@ -98,7 +112,7 @@ function readerOf<TRecord extends StreamRecord>(
 ): RequestReader<TRecord> {
   const payloadOf = key ? kind.contentOf : kind.payloadOf;
   return {
-    scope: scope ?? (key ? 'stream' : (record) => memberOf(record, 'eventSourceARN')),
+    scope: ownScope(scope) ?? (key ? 'stream' : (record) => memberOf(record, 'eventSourceARN')),
     key: key ?? ((record) => memberOf(record, 'eventID')),
     fingerprint,
     subject,

@@ -8,7 +8,11 @@ export type ParkReason = 'failed' | 'under-review' | 'pending';
 interface RecordOptions<TRecord> extends BatchOptions {
   /** A business key, which also catches a producer that sends twice. Default: the `eventID`. */
   readonly key?: Selector<TRecord, string | number | undefined>;
-  /** Default: the stream's ARN. With your own `key` it is `stream`, which outlasts the stream. */
+  /**
+   * Default: the stream's ARN. With your own `key` it is `stream`, which outlasts the stream.
+   * A key that one Lambda function has claimed is then refused to any other. `shared` lifts that and
+   * keeps the keys, as a renamed function needs. Functions also share any scope of your own.
+   */
   readonly scope?: string | Selector<TRecord, string | undefined>;
   /** What must match for a duplicate. Default: the record's data, or the change to the item. */
   readonly fingerprint?: (record: TRecord) => unknown;

@@ -1,5 +1,5 @@
-import { invalidUse, type SemelError } from '../../core/errors.js';
-import { processWide } from '../../runtime/process-wide.js';
+import { invalidUse, type SemelError } from '../core/errors.js';
+import { processWide } from '../runtime/process-wide.js';
 
 type Work = (...args: never[]) => unknown;
 
@@ -14,7 +14,7 @@ const handlings = processWide('event-handlings', () => new WeakMap<object, Handl
 /**
  * Notes whose work an event or record is. Returns an error if this invocation has already given it
  * to other code under the same operation id, since `work` would then be skipped as a duplicate.
- * Between invocations, other code may just be the next version of the same handler.
+ * Between invocations, other code may just be the next version: see function-owner.ts.
  */
 export function secondHandlerError(
   event: unknown,

@@ -1,0 +1,134 @@
+import { contentKey, eventHandler, eventKey, idempotent, RetryableError } from 'semel';
+import { afterEach, describe, expect, it, vi } from 'vitest';
+import { busEvent, s3Notification, snsNotification } from '../batch/sqs/samples.js';
+import { failuresOf, gate, setUp } from '../batch/sqs/support.js';
+import { idOf, kinds } from '../batch/streams/support.js';
+
+afterEach(() => vi.unstubAllEnvs());
+
+const refusal = (option: string) => ({
+  code: 'SEMEL_INVALID_USE',
+  logText: expect.stringContaining(
+    `its own operation. If this one replaces the other or shares its work, keep the operation and pass exactly ${option},`,
+  ),
+});
+const REFUSED = refusal("scope: 'shared'");
+
+const schedule = { scheduleArn: 'arn:nightly', scheduledTime: '2027-01-01T00:00:00Z' };
+const edges = [
+  ['EventBridge', eventHandler, {}, busEvent({})],
+  ['SNS', eventHandler, {}, { Records: [{ Sns: snsNotification('a') }] }],
+  ['S3', eventHandler, {}, s3Notification()],
+  ['a schedule', eventHandler, {}, schedule],
+  ['contentKey', eventHandler, { key: contentKey }, { order: 1 }],
+  ['a business key', eventHandler, { key: ({ order }) => order }, { order: 1 }],
+  ...kinds.flatMap(([name, handler, recordOf]) => [
+    [name, handler, {}, { Records: [recordOf('a1')] }],
+    [`${name} with a key`, handler, { key: idOf }, { Records: [recordOf('a1')] }],
+  ]),
+];
+
+describe.each(edges)('two functions with one operation: %s', (_, edge, options, event) => {
+  function functions(operationOptions = {}) {
+    const { operation, harness } = setUp(operationOptions);
+    const work = vi.fn();
+    const handler = (more = {}) =>
+      edge(operation, { ...options, ...more }, (_, attempt) => work(attempt));
+    const invoke = (functionName, more = {}, context = {}) =>
+      handler(more)(structuredClone(event), { ...harness.context(), functionName, ...context });
+    return { invoke, handler, work };
+  }
+
+  it('refuses the second, and still replays for the first, under any version', async () => {
+    const { invoke, work } = functions();
+    await invoke('email');
+    await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
+    const invokedFunctionArn = 'arn:aws:lambda:us-east-1:123456789012:function:email:live';
+    await invoke('email', {}, { functionVersion: '2', invokedFunctionArn });
+    expect(work).toHaveBeenCalledOnce();
+  });
+
+  it('refuses the second while the first is running', async () => {
+    const { invoke, work } = functions();
+    const { open, opened } = gate();
+    work.mockReturnValue(opened);
+    const first = invoke('email');
+    await vi.waitFor(() => expect(work).toHaveBeenCalled());
+    await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
+    open();
+    await first;
+  });
+
+  it('refuses the second at its commit, where nothing is claimed first', async () => {
+    const { invoke, work } = functions({ safeToRerun: true, commitOnly: true });
+    work.mockImplementation((attempt) => attempt.commit({ result: 'done' }));
+    await invoke('email');
+    await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
+  });
+
+  it("replays for a renamed function with scope: 'shared'", async () => {
+    const { invoke, work } = functions();
+    await invoke('old');
+    await invoke('new', { scope: 'shared' });
+    expect(work).toHaveBeenCalledOnce();
+  });
+
+  it('lets it finish what the old one left undone, and only with that scope', async () => {
+    const { invoke, work } = functions();
+    work.mockRejectedValueOnce(new RetryableError());
+    await expect(invoke('old')).rejects.toThrow();
+    await expect(invoke('new')).rejects.toMatchObject(REFUSED);
+    await invoke('new', { scope: 'shared' });
+    expect(work.mock.calls.map(([attempt]) => attempt.number)).toEqual([1, 2]);
+  });
+
+  it.each(['shared', 'shop'])('shares the keys of the scope %s', async (scope) => {
+    const { invoke, work } = functions();
+    for (const name of ['blue', 'green']) await invoke(name, { scope });
+    expect(work).toHaveBeenCalledOnce();
+  });
+
+  it("replays in a script, and goes by Lambda's variable where no context is passed on", async () => {
+    const { invoke, handler, work } = functions();
+    await invoke('email');
+    await handler()(event);
+    vi.stubEnv('AWS_LAMBDA_FUNCTION_NAME', 'sms');
+    await expect(handler()(event)).rejects.toMatchObject(REFUSED);
+    expect(work).toHaveBeenCalledOnce();
+  });
+});
+
+it.each(kinds)('%s parks nothing of another function, and stops', async (_, edge, recordOf) => {
+  const { operation, harness } = setUp();
+  const [ran, park] = [[], vi.fn(async () => {})];
+  const deliver = (functionName, ids, more = {}) =>
+    edge(operation, { park, reportBatchItemFailures: true, ...more }, (record) => {
+      ran.push(idOf(record));
+    })({ Records: ids.map((id) => recordOf(id)) }, { ...harness.context(), functionName });
+  await deliver('old', ['a1']);
+  await expect(deliver('new', ['a1', 'a2'])).rejects.toMatchObject(REFUSED);
+  expect([ran, park.mock.calls]).toEqual([['a1'], []]);
+  expect(failuresOf(await deliver('new', ['a1', 'a2'], { scope: 'shared' }))).toEqual([]);
+  expect(ran).toEqual(['a1', 'a2']);
+});
+
+it.each([
+  ['eventKey', eventKey],
+  ['contentKey', contentKey],
+])(
+  'a method with %s is refused in a second function whose class is called the same',
+  async (name, key) => {
+    const { operation, harness } = setUp();
+    const value = vi.fn(async () => 'sent');
+    const invoke = (functionName, key) =>
+      idempotent(operation, { scope: 'shop', key })(class Lambda {}.prototype, 'handler', {
+        value,
+      }).value(busEvent({ order: 1 }), { ...harness.context(), functionName });
+    await invoke('email', key);
+    await expect(invoke('sms', key)).rejects.toMatchObject(
+      refusal(`key: (event) => ${name}(event)`),
+    );
+    expect(await invoke('renamed', (event) => key(event))).toBe('sent');
+    expect(value).toHaveBeenCalledOnce();
+  },
+);
