@@ -6,6 +6,8 @@ export type SqlValue = string | number | Uint8Array | null;
 export interface Statement {
   readonly text: string;
   readonly values: readonly SqlValue[];
+  /** It runs on most calls, so a driver may have the server keep its plan. */
+  readonly isFrequent?: boolean;
 }
 
 /** Somewhere to run statements: a pool, or one open transaction. */

@@ -18,6 +18,10 @@ export const isDuplicateKey = (error: unknown): boolean => hasCode(error, /^#106
 export const isMissingTable = (error: unknown): boolean => hasCode(error, /^(42P01|#1146)$/);
 export const cannotBePrepared = (error: unknown): boolean => hasCode(error, /^#1295$/);
 
+/** A prepared statement is missing, is there already or is stale, or a pooler has refused it. */
+export const isNameRefused = (error: unknown): boolean =>
+  hasCode(error, /^(26000|42P05|0A000|08P01)$/);
+
 /** PostgreSQL's answer to any statement after one has failed. */
 export const isAborted = (error: unknown): boolean => hasCode(error, /^25P02$/);
 

@@ -6,7 +6,7 @@ export interface PoolDriver<TConnection> {
   take(): Promise<TConnection>;
   /** A connection that is not fit for use is closed, which also rolls its transaction back. */
   giveBack(connection: TConnection, isFit: boolean): void;
-  sessionOn(connection: TConnection): SqlSession;
+  sessionOn(connection: TConnection, isInTransaction: boolean): SqlSession;
   readonly begin: readonly Statement[];
   readonly commit: readonly Statement[];
   readonly rollback: readonly Statement[];
@@ -50,7 +50,7 @@ export function poolDatabase<TConnection>(
     run: (session: SqlSession) => Promise<T>,
   ): Promise<T> {
     return borrow(signal, (connection, keep) =>
-      run(driver.sessionOn(connection)).catch((error: unknown) => {
+      run(driver.sessionOn(connection, false)).catch((error: unknown) => {
         if (driver.isHarmless(error)) keep();
         throw error;
       }),
@@ -64,7 +64,7 @@ export function poolDatabase<TConnection>(
     }),
     transaction: (work, { signal }) =>
       borrow(signal, async (connection, keep) => {
-        const session = driver.sessionOn(connection);
+        const session = driver.sessionOn(connection, true);
         await executeAll(session, driver.begin);
         const result = await work(connection, session).catch(async (error: unknown) => {
           await executeAll(session, driver.rollback).then(keep, () => {});

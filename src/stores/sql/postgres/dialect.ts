@@ -1,5 +1,5 @@
-// A statement without a name is planned each time, which takes longer than to run it. So a single row
-// gets simpler statements than a batch.
+// To plan a statement takes about as long as to run it. So a single row gets simpler statements than
+// a batch, and the server may keep their plans.
 import { plain, type SqlSession, type SqlValue, type Statement } from '../database.js';
 import { type Dialect, repeated, type Swapped } from '../dialect.js';
 import {
@@ -24,9 +24,9 @@ const TYPED_VALUES = `?::text, ${CHANGING_VALUES}`;
  */
 const HAS_WRITTEN = '(SELECT pg_current_xact_id_if_assigned() IS NOT NULL)';
 
-function statement(text: string, values: readonly SqlValue[]): Statement {
+function statement(text: string, values: readonly SqlValue[], isFrequent = false): Statement {
   let count = 0;
-  return { text: text.replaceAll('?', () => `$${++count}`), values };
+  return { text: text.replaceAll('?', () => `$${++count}`), values, isFrequent };
 }
 
 function assignmentsFrom(source: string): string {
@@ -45,10 +45,10 @@ export function postgresDialect(names: TableNames): Dialect {
     swaps: readonly Swap[],
     condition = 'TRUE',
   ): Promise<Swapped[]> {
-    const unseen =
-      swaps.length === 1
-        ? `${TYPED_VALUES} WHERE NOT EXISTS (SELECT FROM seen)`
-        : `* FROM (VALUES ${repeated(`(${TYPED_VALUES})`, swaps)}) AS input (id)
+    const isSingle = swaps.length === 1;
+    const unseen = isSingle
+      ? `${TYPED_VALUES} WHERE NOT EXISTS (SELECT FROM seen)`
+      : `* FROM (VALUES ${repeated(`(${TYPED_VALUES})`, swaps)}) AS input (id)
           WHERE id NOT IN (SELECT id FROM seen)`;
     const text = `WITH seen AS (SELECT ${READ_COLUMNS} FROM ${table} WHERE id IN (${repeated('?', swaps)})),
       made AS (
@@ -57,7 +57,7 @@ export function postgresDialect(names: TableNames): Dialect {
       )
       SELECT * FROM seen UNION ALL SELECT id, NULL, NULL, NULL FROM made`;
     const values = [...swaps.map(({ key }) => key), ...swaps.flatMap((swap) => swap.values)];
-    const rows = byId((await session.rows(statement(text, values))) as Row[]);
+    const rows = byId((await session.rows(statement(text, values, isSingle))) as Row[]);
     return swaps.map(({ key }) => (rows.get(key)?.body === null ? 'written' : rows.get(key)));
   }
 
@@ -71,7 +71,7 @@ export function postgresDialect(names: TableNames): Dialect {
       const text = `UPDATE ${table} SET (${CHANGING_COLUMNS.join(', ')}) = (${CHANGING_VALUES})
         WHERE id = ? AND revision = ? AND ${condition}`;
       const values = [...first.values.slice(1), first.key, first.previous ?? null];
-      return [(await session.execute(statement(text, values))) === 1 ? 'written' : undefined];
+      return [(await session.execute(statement(text, values, true))) === 1 ? 'written' : undefined];
     }
     const text = `UPDATE ${table} AS stored SET ${assignmentsFrom('input')}
       FROM (VALUES ${repeated(`(${TYPED_VALUES}, ?::text)`, swaps)}) AS input (${COLUMNS}, previous)

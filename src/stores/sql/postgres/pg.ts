@@ -1,10 +1,17 @@
+import { hash } from '../../../core/builtins.js';
 import { hasMethods, plain, type SqlDatabase, type Statement } from '../database.js';
+import { isNameRefused } from '../errors.js';
 import { type PoolDriver, poolDatabase } from '../pool.js';
 import { watchPool } from '../waits.js';
 
+interface PgResult {
+  rows: unknown[];
+  rowCount: number | null;
+}
+
 /** What Semel uses of pg's `PoolClient`. */
 export interface PgClient {
-  query(text: string, values: unknown[]): Promise<{ rows: unknown[]; rowCount: number | null }>;
+  query(query: { text: string; values: unknown[]; name?: string }): Promise<PgResult>;
   release(destroy?: boolean): void;
   on(event: 'error', listener: () => void): unknown;
   off(event: 'error', listener: () => void): unknown;
@@ -31,6 +38,31 @@ function ignoreError(): void {}
 export function pgDatabase(pool: PgPool<PgClient>): SqlDatabase<PgClient> {
   if (pool.listenerCount('error') === 0) pool.on('error', ignoreError);
   watchPool(pool);
+  let keepsNames = true;
+
+  /**
+   * The server keeps the plan of a statement that has a name. Some poolers lose names, or pass them
+   * to other clients, so a name stands for one text everywhere, and the first refusal ends their use.
+   */
+  async function query(
+    client: PgClient,
+    statement: Statement,
+    mayName: boolean,
+  ): Promise<PgResult> {
+    const unnamed = { text: statement.text, values: [...statement.values] };
+    if (!mayName || !keepsNames || !statement.isFrequent) return client.query(unnamed);
+    try {
+      return await client.query({
+        ...unnamed,
+        name: `semel_${hash('sha256', unnamed.text, 'base64url')}`,
+      });
+    } catch (error) {
+      if (!isNameRefused(error)) throw error;
+      keepsNames = false;
+      return client.query(unnamed);
+    }
+  }
+
   const driver: PoolDriver<PgClient> = {
     async take() {
       const client = await pool.connect();
@@ -41,9 +73,9 @@ export function pgDatabase(pool: PgPool<PgClient>): SqlDatabase<PgClient> {
       client.release(!isFit);
       client.off('error', ignoreError);
     },
-    sessionOn(client) {
-      // No statement has a name: PgBouncer's transaction mode would lose it.
-      const run = ({ text, values }: Statement) => client.query(text, [...values]);
+    sessionOn(client, isInTransaction) {
+      // A refused name would abort a transaction.
+      const run = (statement: Statement) => query(client, statement, !isInTransaction);
       return {
         rows: async (statement) => (await run(statement)).rows,
         execute: async (statement) => (await run(statement)).rowCount ?? 0,

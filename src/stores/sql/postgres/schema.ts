@@ -6,6 +6,13 @@ import type { TableNames } from '../table.js';
 /** Any number would do. This one spells "semel" in ASCII. */
 const MIGRATION_LOCK = 0x73656d656c;
 
+/**
+ * A plan that is made for a table known to be tiny reads every row, and is kept while the table
+ * grows. So autovacuum leaves a new table unmeasured, and does not shrink an empty one.
+ */
+const NEVER_TINY =
+  'autovacuum_analyze_threshold = 1000, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false';
+
 /** Times are doubles, as in JavaScript, so that every driver returns them as the same number. */
 export function ddlOf({ table, dueIndex, expiryIndex }: TableNames): string[] {
   return [
@@ -17,7 +24,12 @@ export function ddlOf({ table, dueIndex, expiryIndex }: TableNames): string[] {
   lane text COLLATE "C",
   due_at_ms double precision,
   expires_at_ms double precision
-)`,
+) WITH (${NEVER_TINY})`,
+    // The default method takes longer than all the rest of a large write. Some servers have no other.
+    `DO $$ BEGIN
+  EXECUTE 'ALTER TABLE ${table} ALTER body SET COMPRESSION lz4';
+EXCEPTION WHEN syntax_error OR feature_not_supported THEN NULL;
+END $$`,
     `CREATE INDEX IF NOT EXISTS ${dueIndex} ON ${table} (lane, due_at_ms, id) WHERE lane IS NOT NULL`,
     `CREATE INDEX IF NOT EXISTS ${expiryIndex} ON ${table} (expires_at_ms) WHERE expires_at_ms IS NOT NULL`,
   ];
