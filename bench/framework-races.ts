@@ -3,7 +3,8 @@
 //
 // Both hash the body, serialise what they store and take a lease. Semel's log is off, as steadykey
 // has none. Only Semel renews its lease, compares the method and path, and stores every header.
-// On Express steadykey answers before it stores, so a caller does not wait for that write.
+// On Express steadykey answers before it stores. A call is timed until that write has ended, or the
+// write would run in the time of the next call, which may be another guard's.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
@@ -41,8 +42,8 @@ interface Input {
 
 const [, , pattern = '', connectionString] = process.argv;
 const ROUNDS = 9;
-/** Unmeasured, for the compiler. */
-const WARM_ROUNDS = 4;
+/** Unmeasured, for the compiler. With fewer, both guards are still getting faster. */
+const WARM_ROUNDS = 12;
 const SMALL = { cents: 500, currency: 'eur' };
 /** About 600 KB, which is under the 1 MiB that steadykey stores and Fastify reads. */
 const LARGE = {
@@ -67,7 +68,19 @@ const operation = () =>
     store: (inPostgres?.semel ?? memoryStore()) as Store,
     safeToRerun: true,
   });
-const manager = () => new IdempotencyManager(inPostgres?.peer ?? new InMemoryIdempotencyStore());
+/** The peer's latest call, which ends with its last write. */
+let peerCall: Promise<unknown> | undefined;
+
+function manager(): IdempotencyManager {
+  const keys = new IdempotencyManager(inPostgres?.peer ?? new InMemoryIdempotencyStore());
+  const execute = keys.execute.bind(keys);
+  keys.execute = (...args) => {
+    const call = execute(...args);
+    peerCall = call;
+    return call;
+  };
+  return keys;
+}
 
 const EDGES: Record<string, Edge> = {
   Express(guard, work) {
@@ -148,6 +161,7 @@ async function contestant(edge: Edge, guard: Guard, input: Input) {
         const headers = { 'content-type': 'application/json', 'idempotency-key': key };
         const response = await client.request({ method: 'POST', path: '/', headers, body });
         await response.body.arrayBuffer();
+        await peerCall;
         if (response.statusCode !== 200)
           throw new Error(`${guard} answered ${response.statusCode}`);
       }
