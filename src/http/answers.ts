@@ -19,7 +19,7 @@ import {
 const BUSY_RETRY_SECONDS = 1;
 
 const OTHER_CLAIMS =
-  'The key was first used under a token with other claims. That request may have succeeded, so check before you use a new key.';
+  'The key was first used with other credentials, or under a token with other claims. That request may have succeeded, so check before you use a new key.';
 
 export interface AnswerOptions {
   readonly whenBusy?: WhenBusy | undefined;

@@ -1,66 +1,80 @@
 // Under Express and Hono, other middleware may stand between the guard and the route, and a replay
 // skips it. It may be authentication. Middy runs its later `before` hooks for a replay, but here
-// any handler may be the one that has the effect, so none can run again. If the scope does not tell
-// callers apart either, a retry must repeat the first request's credentials, as it must a JWT's
-// claims under `scope: 'caller'`.
+// any handler may be the one that has the effect, so none can run again. Nor does a scope prove
+// anything, since it may be made of what the client says. So the rule is: past skipped middleware,
+// a retry must repeat the first request's credentials, unless AWS has verified the one caller.
+//
+// Middleware that the edge sees coming makes the credentials part of the claim. A handler that
+// passed for the route, and then called `next`, puts them into the response that is stored.
+import type { Outcome } from '../core/record.js';
+import { digestOf } from '../operation/identify.js';
 import type { AnyOperation } from '../operation/types.js';
-import { credentialsOf } from './cookies.js';
-import { type Checked, type HttpCall, HttpGuard } from './guard.js';
+import { possibleCredentialsOf } from './credentials.js';
+import { type Checked, type HttpCall, HttpGuard, type ReplayLock } from './guard.js';
 import type { HttpOptions } from './options.js';
-import type { HttpRequest, VerifiedCaller } from './request.js';
-import { declareScope } from './scope.js';
+import type { VerifiedCaller } from './request.js';
+import { claimsToCompare, declareScope, namesOneCaller } from './scope.js';
 
 export type Guard<TEvent> = Pick<HttpGuard<TEvent>, 'check'>;
 
+/** What an edge sees of one request's way through its handlers. */
+export interface Chain {
+  /** Whether the handler after the guard looks like the route. */
+  isRouteNext(): boolean;
+  /** Whether that handler has left the answer to another. */
+  wasPassedOn(): boolean;
+  headerNames(): Iterable<string>;
+}
+
+/** How the JSON of a response begins that is only for the credentials whose digest follows. */
+const LOCKED = '{"onlyFor":';
+
 /** A guard that is one of a chain of handlers. */
 export class ChainGuard<TEvent> {
+  readonly #options: HttpOptions<TEvent>;
   readonly #plain: Guard<TEvent>;
   readonly #comparingCredentials: Guard<TEvent> | undefined;
 
-  /** `scope` is the option as the user wrote it, if the edge has wrapped the one in `options`. */
-  constructor(
-    where: string,
-    operation: AnyOperation,
-    options: HttpOptions<TEvent>,
-    scope: unknown = options?.scope,
-  ) {
+  constructor(where: string, operation: AnyOperation, options: HttpOptions<TEvent>) {
+    this.#options = options;
     this.#plain = new HttpGuard(where, operation, options);
-    const ignoresRequest = scope === 'public' || (typeof scope === 'function' && !scope.length);
-    if (ignoresRequest)
-      this.#comparingCredentials = comparingCredentials(where, operation, options);
+    const given = options.scope;
+    if (namesOneCaller(given)) return;
+    const scope = (event: TEvent) => (typeof given === 'function' ? given(event) : given);
+    declareScope(scope as never, { comparesClaims: true });
+    this.#comparingCredentials = new HttpGuard(where, operation, { ...options, scope });
   }
 
-  /** The guard for a request. `isRouteNext` says that only the route comes after it. */
-  pick(isRouteNext: () => boolean): Guard<TEvent> {
-    return this.#comparingCredentials && !isRouteNext() ? this.#comparingCredentials : this.#plain;
+  /** The guard for one request. */
+  along(chain: Chain): Guard<TEvent> {
+    const comparing = this.#comparingCredentials;
+    return comparing ? { check: (call) => this.#check(call, chain, comparing) } : this.#plain;
+  }
+
+  #check(call: HttpCall<TEvent>, chain: Chain, comparing: Guard<TEvent>): Promise<Checked> {
+    const { request } = call;
+    const { scope, key } = this.#options;
+    const credentials = () => possibleCredentialsOf(request, chain.headerNames(), key);
+    if (chain.isRouteNext()) return this.#plain.check(call, lockIfPassedOn(chain, credentials));
+    const caller: VerifiedCaller = {
+      scope: () => '',
+      claims: () => [claimsToCompare(scope, request) ?? null, credentials()],
+      user: () => request.caller?.user(),
+      signer: () => request.caller?.signer(),
+    };
+    return comparing.check({ ...call, request: { ...request, caller } });
   }
 }
 
-function comparingCredentials<TEvent>(
-  where: string,
-  operation: AnyOperation,
-  options: HttpOptions<TEvent>,
-): Guard<TEvent> {
-  const given = options.scope;
-  const scope = (event: TEvent) => (typeof given === 'function' ? given(event) : given);
-  declareScope(scope as never, { comparesClaims: true });
-  const guard = new HttpGuard(where, operation, { ...options, scope });
+function lockIfPassedOn(chain: Chain, credentials: () => unknown): ReplayLock {
+  const startFor = (id: string): string => `${LOCKED}"${digestOf(id, credentials())}",`;
   return {
-    check(call: HttpCall<TEvent>): Promise<Checked> {
-      const { request } = call;
-      const caller: VerifiedCaller = {
-        scope: () => '',
-        claims: () => credentialsOf(given === 'public' ? cookieless(request) : request),
-        user: () => request.caller?.user(),
-        signer: () => request.caller?.signer(),
-      };
-      return guard.check({ ...call, request: { ...request, caller } });
+    locked(outcome: Outcome, id: string): Outcome {
+      const { resultJson } = outcome;
+      if (!chain.wasPassedOn() || !resultJson?.startsWith('{"')) return outcome;
+      return { ...outcome, resultJson: startFor(id) + resultJson.slice(1) };
     },
+    opens: ({ resultJson }, id) =>
+      !resultJson?.startsWith(LOCKED) || resultJson.startsWith(startFor(id)),
   };
-}
-
-/** Anonymous visitors have cookies too, which may change between a request and its retry. */
-function cookieless(request: HttpRequest): HttpRequest {
-  const header = (name: string): string[] => (name === 'cookie' ? [] : request.header(name));
-  return { ...request, header, cookies: undefined };
 }

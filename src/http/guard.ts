@@ -12,6 +12,7 @@
 // handler-result, what a status means; cookies, who may see one; answers, what a duplicate gets.
 // None of them knows a Lambda event or Middy. That is lambda/, which is one such edge.
 import { checkOptions } from '../checks/options.js';
+import type { Outcome } from '../core/record.js';
 import { agree, type Identity } from '../core/same-request.js';
 import {
   type Conclusion,
@@ -58,6 +59,12 @@ export interface HttpCall<TEvent> {
   translate?(response: HttpResponse, operationId?: string): unknown;
 }
 
+/** Lets an edge keep a stored outcome from some of the requests that share its scope. */
+export interface ReplayLock {
+  locked(outcome: Outcome, operationId: string): Outcome;
+  opens(outcome: Outcome, operationId: string): boolean;
+}
+
 /** Run the handler unguarded, send a replay or a problem, or run it under the claim. */
 export type Checked = { readonly kind: 'unguarded' } | Answered | ClaimedRequest;
 
@@ -77,7 +84,7 @@ export class HttpGuard<TEvent> {
   }
 
   /** Reads the request and claims its key. An HTTP error, stored or from an option, is thrown. */
-  async check(call: HttpCall<TEvent>): Promise<Checked> {
+  async check(call: HttpCall<TEvent>, lock?: ReplayLock): Promise<Checked> {
     if (isSafeMethod(call.request.method)) return { kind: 'unguarded' };
     if (call.isStreamed) throw streamingError();
     const invocation = await startInvocation(this.#definition, call.context);
@@ -94,14 +101,15 @@ export class HttpGuard<TEvent> {
     const isPublic = facts.scope === 'public';
     const { whenBusy } = this.#options;
     const { sendsBareAsJson } = call;
+    const toStored = isPublic ? outcomeWithoutCookies : undefined;
     return await claimRequest(invocation, identified, {
       waitSeconds: this.#waitSeconds,
-      toStored: isPublic ? outcomeWithoutCookies : undefined,
+      toStored: lock ? (given) => lock.locked(toStored?.(given) ?? given, identity.id) : toStored,
       needsResult: true,
       committedResult: call.isInFramework ? wholeResponse : anyResponse,
       origin: { kind: 'http', source: routeOf(call.request) },
       answer: (conclusion, id, parsed) => {
-        const shown = shownTo(identity, isPublic, conclusion);
+        const shown = shownTo(identity, isPublic, conclusion, lock);
         const answer =
           parsed ?? answerTo(shown, id, invocation.env.now(), { whenBusy, sendsBareAsJson });
         return call.translate && hasStatus(answer) ? call.translate(answer, id) : answer;
@@ -112,8 +120,15 @@ export class HttpGuard<TEvent> {
 }
 
 /** A replay keeps its cookies only if it is known to go to whoever sent the first request. */
-function shownTo(asker: Identity, isPublic: boolean, conclusion: Conclusion): Conclusion {
+function shownTo(
+  asker: Identity,
+  isPublic: boolean,
+  conclusion: Conclusion,
+  lock?: ReplayLock,
+): Conclusion {
   if (conclusion.kind !== 'settled' || !conclusion.replayed) return conclusion;
+  if (lock && !lock.opens(conclusion.outcome, asker.id))
+    return { kind: 'mismatch', ofCaller: true };
   if (!isPublic && agree(conclusion.credentialsDigest, asker.credentialsDigest)) return conclusion;
   return { ...conclusion, outcome: outcomeWithoutCookies(conclusion.outcome) };
 }

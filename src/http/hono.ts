@@ -6,27 +6,20 @@ import { asHttpApiEvent } from './fetch/as-event.js';
 import { readRequestBody } from './fetch/bodies.js';
 import { fetchCall } from './fetch/call.js';
 import { attemptOf, responseTo, runRoute } from './fetch/serve.js';
+import { toResponse } from './fetch-response.js';
 import { type Checked, isSafeMethod } from './guard.js';
+import { isStream } from './handler-result.js';
+import { chainOf, type HonoContext, watchStreamHelpers } from './hono-context.js';
 import { lambdaArgumentsOf } from './lambda/adapters.js';
 import { lambdaCall } from './lambda/call.js';
 import type { HttpEvent } from './lambda/events.js';
 import { type HttpOptions, REQUEST_RULES, type RequestOptions } from './options.js';
 import { problemFor } from './problem.js';
-import { withoutHeaders } from './response.js';
+import { type HttpResponse, withoutHeaders } from './response.js';
 import { inheritTraits } from './scope.js';
 import type { HttpOperation } from './types.js';
 
-/** The part of Hono's context that Semel needs, so that it does not depend on Hono. */
-export interface HonoContext {
-  readonly env: unknown;
-  readonly error: Error | undefined;
-  readonly req: { raw: Request; arrayBuffer(): Promise<ArrayBuffer> };
-  get res(): Response;
-  set res(response: Response | undefined);
-  newResponse(body: null): Response;
-  get(name: never): unknown;
-  set(name: never, value: never): void;
-}
+export type { HonoContext };
 
 /** What Hono's Lambda adapter binds. Its streaming form has `context` for `lambdaContext`. */
 interface Bindings {
@@ -72,13 +65,10 @@ export function idempotentHono<
   operation: HttpOperation<TResult, TSubject, TSteps, TStore>,
   options: HonoOptions<TEvent, TContext, NoInfer<TSubject>>,
 ): (c: HonoContext, next: () => Promise<void>) => Promise<void> {
-  const guard = new ChainGuard('idempotentHono', operation, takingSource(options), options?.scope);
+  const guard = new ChainGuard('idempotentHono', operation, takingSource(options));
   return async (c, next) => {
     if (isSafeMethod(c.req.raw.method)) return next();
-    const checked = await check(
-      guard.pick(() => isRouteNext(c)),
-      c,
-    );
+    const checked = await check(guard.along(chainOf(c)), c);
     if (checked.kind === 'unguarded') return next();
     const response = await (checked.kind === 'claimed'
       ? runRest(checked, c, next)
@@ -98,15 +88,6 @@ function takingSource(options: unknown): HttpOptions<Source> {
     return [name, standIn];
   });
   return Object.fromEntries(entries);
-}
-
-/** Middleware takes `next`, and a route does not. What Semel cannot see counts as middleware. */
-function isRouteNext({ req }: HonoContext): boolean {
-  // Only `hono/route` exports this list. It reads it from the request, under a symbol.
-  const [symbol] = Object.getOwnPropertySymbols(Object.getPrototypeOf(req));
-  const matches: [[handler: () => unknown]][] = (symbol && Object(req)[symbol]?.[0]) ?? [];
-  const [next, afterNext] = [1, 2].map((by) => matches[Object(req).routeIndex + by]?.[0]?.[0]);
-  return typeof next === 'function' && (next.length < 2 || afterNext === undefined);
 }
 
 async function check(guard: Guard<Source>, c: HonoContext): Promise<Checked> {
@@ -163,34 +144,56 @@ async function runRest(
 ): Promise<Response> {
   c.set('attempt' as never, claimed.running.attempt as never);
   // To read `c.res` here would change how Hono merges the route's response.
-  const earlier = new Map(c.newResponse(null).headers);
+  const { headers } = c.newResponse(null);
+  const earlier = new Map(headers);
   earlier.delete('content-type');
   earlier.delete('set-cookie');
+  let earlierCookies = headers.getSetCookie();
+  const helperStatus = watchStreamHelpers(c);
   const response = await runRoute(claimed, c.req.raw, () => next().then(() => c.res), {
     // Hono's error handler has turned any error into the response. An `HTTPException` has this method.
     renderedError: () => c.error && { error: c.error, isHttpError: 'getResponse' in c.error },
     ownPartOf(given) {
       for (const [name, value] of earlier)
         if (given.headers?.[name] !== value) earlier.delete(name);
-      return earlier.size > 0 ? withoutHeaders(given, (name) => earlier.has(name)) : given;
+      earlierCookies = earlierCookies.filter((cookie) => given.cookies?.includes(cookie));
+      let own = earlier.size > 0 ? withoutHeaders(given, (name) => earlier.has(name)) : given;
+      if (earlierCookies.length > 0)
+        own = {
+          ...own,
+          cookies: given.cookies?.filter((each) => !earlierCookies.includes(each)) ?? [],
+        };
+      const mayBeBroken = helperStatus() === given.statusCode && !claimed.running.hasCommitted;
+      return mayBeBroken ? asStream(own) : own;
     },
   });
-  return withEarlier(response, earlier);
+  return withEarlier(response, earlier, earlierCookies);
+}
+
+/** A stream in the body's place is sent, and is not stored. */
+function asStream(response: HttpResponse): HttpResponse {
+  if (isStream(response.body)) return response;
+  return { ...response, body: toResponse(response).body ?? new Blob([]).stream() };
 }
 
 /** A replay or a problem, with the headers that earlier middleware has set for this request. */
 async function answerInstead(c: HonoContext, answer: unknown): Promise<Response> {
-  return withEarlier(await responseTo(c.req.raw, answer), c.res.headers);
+  const response = await responseTo(c.req.raw, answer);
+  return withEarlier(response, c.res.headers, c.res.headers.getSetCookie());
 }
 
-function withEarlier(response: Response, earlier: Iterable<[string, string]>): Response {
-  for (const [name, value] of earlier) {
-    if (name === 'content-type') continue;
-    const { headers } = response;
-    // Of two cookies with one name, the later counts.
-    const isKnown =
-      name === 'set-cookie' ? headers.getSetCookie().includes(value) : headers.has(name);
-    if (!isKnown) headers.append(name, value);
-  }
+function withEarlier(
+  response: Response,
+  earlier: Iterable<[string, string]>,
+  earlierCookies: readonly string[],
+): Response {
+  for (const [name, value] of earlier)
+    if (name !== 'content-type' && name !== 'set-cookie' && !response.headers.has(name))
+      response.headers.append(name, value);
+  if (earlierCookies.length === 0) return response;
+  // Of two cookies with one name, the later counts, so the route's come last.
+  const cookies = new Set([...earlierCookies, ...response.headers.getSetCookie()]);
+  response.headers.delete('set-cookie');
+  for (const cookie of cookies) response.headers.append('set-cookie', cookie);
   return response;
 }

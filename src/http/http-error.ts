@@ -31,3 +31,7 @@ export function replayedError(
     headers: { ...Object(fields?.headers), ...headers },
   });
 }
+
+export function isReplayedError(error: unknown): boolean {
+  return Object(error).headers?.['Idempotent-Replayed'] !== undefined;
+}

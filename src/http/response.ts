@@ -61,6 +61,13 @@ export function describesBytes(lowerCaseName: string): boolean {
   return ['content-encoding', 'content-length', 'transfer-encoding'].includes(lowerCaseName);
 }
 
+/** Such a header is part of the result, whoever has set it, and a replay needs it too. */
+export function describesResult(lowerCaseName: string): boolean {
+  return /^(content-(type|encoding|length|language|disposition|range)|etag|last-modified|location|retry-after)$/.test(
+    lowerCaseName,
+  );
+}
+
 /** All of a response's headers, each name once, in the spelling in which it first appears. */
 export function headerLists({
   headers,

@@ -13,8 +13,6 @@ export type HandlerEnd =
 export interface TurnListener {
   /** Follows the handler, and not the hooks that come after it. */
   readonly trail?: Trail | undefined;
-  /** Called before Middy can call the handler, and perhaps earlier. It may throw to prevent that. */
-  handlerMayStart?(): void;
   /** The handler is no longer running, or never will. Called before any hook. */
   handlerStopped?(): void;
 }
@@ -53,7 +51,6 @@ export class HandlerTurn {
 
   noteContextRead(): void {
     if (this.isOver) return;
-    this.#listener.handlerMayStart?.();
     this.#contextWasRead = true;
     observeRace();
     if (!this.isInDoubt) this.#listener.trail?.enter();

@@ -24,10 +24,16 @@ export function dropLastWord(response: unknown): void {
   if (lentThen.delete(response as object)) Reflect.deleteProperty(response as object, 'then');
 }
 
-/** A shallow copy of plain data, which can take a `then` even if the original is frozen or shared. */
+/**
+ * A shallow copy of plain data, which can take a `then` even if the original is frozen or shared.
+ * Its headers are copied too, so that what a hook sets for one request is not there for the next.
+ */
 export function ownCopyOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.slice();
-  return typeof value === 'object' && value !== null && !isLost(value) && isPlainObject(value)
-    ? { ...value }
-    : value;
+  if (typeof value !== 'object' || value === null || isLost(value) || !isPlainObject(value))
+    return value;
+  const copy: Record<string, unknown> = { ...value };
+  for (const name of ['headers', 'multiValueHeaders', 'cookies'])
+    if (copy[name]) copy[name] = ownCopyOf(copy[name]);
+  return copy;
 }

@@ -34,6 +34,10 @@ export interface Ending {
 }
 
 export interface Listener extends TurnListener {
+  /** Called before Middy can call the handler, and perhaps earlier. It may throw to prevent that. */
+  handlerMayStart?(getContext: () => unknown): void;
+  /** Middy has caught the request's first error. The `onError` hooks get what this returns. */
+  failed?(error: unknown, setError: (error: unknown) => void): unknown;
   /** Another hook has, or may have, ended the chain with this response before ours could run. */
   endedEarly?(response: unknown): Ending | undefined;
   /** A hook has replaced the response with a value on which no `finish` can follow. */
@@ -62,27 +66,24 @@ export class RequestWatch {
     this.#turn = new HandlerTurn(listener);
     this.#response = request.response;
     let { context, error } = request;
+    const getContext = (): unknown => {
+      if (!this.#turn.isOver) listener.handlerMayStart?.(getContext);
+      this.#noteContextRead();
+      return context;
+    };
+    const setError = (value: unknown): void => {
+      error = listener.failed && !this.#hasFailed ? listener.failed(value, setError) : value;
+      this.#noteError(error);
+    };
     Object.defineProperties(request, {
       response: accessor(
         () => this.#readResponse(),
         (value) => this.#writeResponse(value),
       ),
-      context: accessor(
-        () => {
-          this.#noteContextRead();
-          return context;
-        },
-        (value) => {
-          context = value;
-        },
-      ),
-      error: accessor(
-        () => error,
-        (value) => {
-          error = value;
-          this.#noteError(value);
-        },
-      ),
+      context: accessor(getContext, (value) => {
+        context = value;
+      }),
+      error: accessor(() => error, setError),
     });
   }
 

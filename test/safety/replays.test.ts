@@ -85,10 +85,15 @@ describe.each(MIDDYS)('under %s', (_, middy) => {
         Object.assign(request.response, { statusCode: 500, body: 'Oops' });
       },
     ],
-    ['returns a 500', () => ({ statusCode: 500 })],
   ])('an onError hook that %s does not change a replay', async (_, onError) => {
     const { send } = serve([cors({ origin: '*' }), { onError }]);
     expect(marked(await send())).toEqual(await send());
+  });
+
+  it("an onError hook that returns a 500 skips earlier hooks' headers, and changes no more", async () => {
+    const { send } = serve([cors({ origin: '*' }), { onError: () => ({ statusCode: 500 }) }]);
+    await send();
+    expect(await send()).toEqual(marked(user()));
   });
 
   it('an onError hook that throws stops one replay at most', async () => {

@@ -20,6 +20,8 @@ const shared = processWide('express', () => ({
   wrappedLayers: new WeakMap<object, Handler>(),
   /** More than one if a request is guarded for several operations, the outermost first. */
   watchers: new WeakMap<object, WatchedRoute[]>(),
+  /** The `watchers` of requests that a handler has left for another to answer. */
+  passedOn: new WeakSet<readonly WatchedRoute[]>(),
 }));
 
 /** Whether exactly one handler comes after `guard` in the request's route. */
@@ -29,6 +31,10 @@ export function isRouteNext({ route, method }: Routed, guard: unknown): boolean 
     .map((layer) => shared.wrappedLayers.get(layer) ?? layer.handle)
     .filter((handler) => handler.length <= 3);
   return handlers.at(-2) === guard;
+}
+
+export function wasPassedOn(request: object): boolean {
+  return shared.passedOn.has(shared.watchers.get(request) ?? []);
 }
 
 /** Tells `watcher` what the handlers do with this request from here on. */
@@ -101,6 +107,7 @@ function watchedNext(watchers: readonly WatchedRoute[], next: Next): Next {
   let passed: unknown;
   return (error) => {
     if (!error || error === 'route' || error === 'router') {
+      if (!watchers.at(-1)?.response.hasStarted) shared.passedOn.add(watchers);
       loseSight(watchers);
       return next(error);
     }

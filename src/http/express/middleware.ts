@@ -9,7 +9,7 @@ import { WatchedRoute } from '../node/watched-route.js';
 import type { HttpOptions } from '../options.js';
 import type { HttpOperation } from '../types.js';
 import { checkExpress, type Request, type Response } from './check.js';
-import { isRouteNext, type Next, type Routed, watchHandlers } from './handlers.js';
+import { isRouteNext, type Next, type Routed, wasPassedOn, watchHandlers } from './handlers.js';
 
 /** A scope helper takes `unknown`, which must not become the type for the other functions. */
 export type RequestOrDefault<TRequest> = TRequest &
@@ -35,7 +35,11 @@ export function idempotentExpress<
 ): (request: IncomingMessage, response: ServerResponse, next: Next) => void {
   const guard = new ChainGuard('idempotentExpress', operation, options as HttpOptions<Request>);
   return function guardRoute(request, response, next) {
-    const picked = guard.pick(() => isRouteNext(request, guardRoute));
+    const picked = guard.along({
+      isRouteNext: () => isRouteNext(request, guardRoute),
+      wasPassedOn: () => wasPassedOn(request),
+      headerNames: () => Object.keys(request.headers),
+    });
     // Express 4 does nothing with a rejected promise.
     serve(picked, request as Request, response as Response, next).catch(next);
   };

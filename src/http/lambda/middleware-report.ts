@@ -6,6 +6,9 @@ import type { ClaimedRequest } from '../claimed-request.js';
 import { asResponse, isStream } from '../handler-result.js';
 import { hasStatus } from '../response.js';
 import { endingWith } from './middleware-answer.js';
+import { headersIn, type OwnHeaders, withoutHeadersOfHooks } from './middleware-headers.js';
+import { readRequest } from './request.js';
+import { withinLimitOf } from './response.js';
 
 /** Reports, once, how a claimed request ended in Middy. See middleware.ts for the whole path. */
 export class MiddyReporter {
@@ -15,6 +18,8 @@ export class MiddyReporter {
   #hasReported = false;
   /** The response in the record, if that is this attempt's own. */
   #storedJson: string | undefined;
+  /** The handler's or its commit's, from before any hook could change them. */
+  #ownHeaders: OwnHeaders = new Map();
   /** The handler returned a failure, which counts as if it had thrown it. */
   #returnedFailure: { readonly error: unknown } | undefined;
 
@@ -23,7 +28,11 @@ export class MiddyReporter {
     this.#claimed = claimed;
     this.#watch = new RequestWatch(request, {
       trail: claimed.running.middlewareTrail,
-      handlerStopped: () => claimed.running.handlerStopped(),
+      handlerStopped: () => {
+        const end = this.#watch.handlerEnd;
+        if (end?.kind === 'returned') this.#ownHeaders = headersIn(end.value);
+        claimed.running.handlerStopped();
+      },
       endedEarly: (response) => this.#earlyEnding(response),
       // Nothing can wait for this write any more, but it is still the best chance of a replay.
       escaped: (response) => void this.#store(response).catch(() => {}),
@@ -121,10 +130,19 @@ export class MiddyReporter {
       await claimed.unknown(`HTTP ${end.value.statusCode}`);
       return response;
     }
-    const answer = await claimed.returned(response);
+    const own = claimed.isTransient(response)
+      ? response
+      : withoutHeadersOfHooks(response, this.#ownHeaders);
+    const answer = await claimed.returned(own);
     if (claimed.running.storedOwnResult) {
       this.#storedJson = outcomeOf(answer).resultJson ?? '';
-      return answer;
+      if (claimed.running.hasCommitted) this.#ownHeaders = headersIn(answer);
+      // Otherwise the hooks' headers are missing from the answer, and this caller is to get them.
+      if (own === response || claimed.running.hasCommitted || !hasStatus(response)) return answer;
+      if (Object(answer).statusCode === response.statusCode) {
+        const { trigger } = readRequest(this.#request.event);
+        return withinLimitOf(trigger, response, claimed.running.attempt.operationId);
+      }
     }
     // Semel answers with something else, which takes over the headers that hooks have added.
     return hasStatus(answer) && hasStatus(response)
@@ -135,11 +153,12 @@ export class MiddyReporter {
   /** Hooks may change a response after it was stored: by a commit, or for a hook that awaited it. */
   async #amend(response: unknown): Promise<unknown> {
     if (this.#storedJson === undefined) return response;
-    const json = outcomeOf(response).resultJson;
+    const own = withoutHeadersOfHooks(response, this.#ownHeaders);
+    const json = outcomeOf(own).resultJson;
     if (json === undefined || json === this.#storedJson || this.#claimed.isTransient(response))
       return response;
     this.#storedJson = json;
-    await this.#claimed.running.amend(response);
+    await this.#claimed.running.amend(own);
     return response;
   }
 }

@@ -4,7 +4,8 @@
 //
 // A claim (middleware-report.ts). The handler runs. A replay will skip the `after` hooks, so what
 // is stored is the response that has passed them all: an earlier copy could hold what a hook was
-// about to remove. A failure is judged by what the handler itself threw, not by what hooks made of
+// about to remove. The headers that hooks set are left out (middleware-headers.ts).
+// A failure is judged by what the handler itself threw, not by what hooks made of
 // it, and Middy's early timeout keeps the claim, because the handler is still running.
 //
 // A replay or a problem (middleware-answer.ts). Returning it from `before` would skip every other
@@ -15,13 +16,15 @@ import type { Middleware, MiddyRequest } from '../../middy/types.js';
 import type { NoInfer } from '../../operation/types.js';
 import { extend } from '../../runtime/context.js';
 import type { Store } from '../../store/port.js';
-import { HttpGuard } from '../guard.js';
+import { type Checked, HttpGuard } from '../guard.js';
+import { isReplayedError } from '../http-error.js';
 import type { HttpOptions } from '../options.js';
+import { namesOneCaller } from '../scope.js';
 import type { HttpOperation } from '../types.js';
 import { lambdaCall, unguardedResponse } from './call.js';
 import type { EventOrDefault, HttpEvent } from './events.js';
 import type { AttemptContext } from './handler.js';
-import { answerForHandler } from './middleware-answer.js';
+import { MiddyAnswerer } from './middleware-answer.js';
 import { MiddyReporter } from './middleware-report.js';
 
 /**
@@ -40,11 +43,17 @@ export function idempotentHttp<TResult, TSubject, TSteps, TEvent = HttpEvent, TS
   const guard = new HttpGuard('idempotentHttp', operation, options);
   // Keyed by Middy's request, since one module may serve many invocations at once.
   const reporters = new WeakMap<MiddyRequest, MiddyReporter>();
-  let errorHooksThrow = false;
+  const answerer = new MiddyAnswerer(namesOneCaller(options.scope));
 
   return {
     async before(request) {
-      const checked = await guard.check(lambdaCall(request.event as never, request.context));
+      let checked: Checked;
+      try {
+        checked = await guard.check(lambdaCall(request.event as never, request.context));
+      } catch (error) {
+        if (!isReplayedError(error)) throw error;
+        return answerer.answer(request, { storedError: error });
+      }
       if (checked.kind === 'unguarded') return undefined;
       if (checked.kind === 'claimed') {
         const { attempt } = checked.running;
@@ -52,14 +61,7 @@ export function idempotentHttp<TResult, TSubject, TSteps, TEvent = HttpEvent, TS
         reporters.set(request, new MiddyReporter(request, checked));
         return undefined;
       }
-      // Middy ends the chain for any value but `undefined`.
-      const response = checked.response ?? null;
-      if (errorHooksThrow || typeof response !== 'object' || response === null) return response;
-      // No answer gets past an `onError` hook that throws, so later ones are returned from here.
-      answerForHandler(request, response, () => {
-        errorHooksThrow = true;
-      });
-      return undefined;
+      return answerer.answer(request, checked);
     },
     async after(request) {
       const reporter = reporters.get(request);

@@ -87,13 +87,18 @@ function watchHandler(
     let isRunning = true;
     const work = new Promise<void>((resolve) => {
       const end = (): void => {
+        watcher.response.routeHasEnded();
         isRunning = false;
         resolve();
       };
       // It stays subscribed when Nest gives up, because the handler runs on.
       claimed.running.call(() =>
         handler.subscribe({
-          next: (value) => observer.next(value),
+          next(value) {
+            // What outer interceptors and filters set from here on is for this request alone.
+            watcher.response.routeHasEnded();
+            observer.next(value);
+          },
           error(error) {
             watcher.failed(error, isHttpException(error));
             end();

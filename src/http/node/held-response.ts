@@ -1,13 +1,11 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { MAX_RESPONSE_BYTES, storedBody } from '../bodies.js';
 import { joined } from '../chunks.js';
-import type { HttpResponse } from '../response.js';
+import { describesResult, type HttpResponse } from '../response.js';
 import { cookiesIn, type Outgoing, outgoing, setHead, setLength } from './send.js';
 
 /** These describe one connection, and Node sets them anew for each. */
 const NOT_STORED = ['connection', 'content-length', 'date', 'keep-alive', 'transfer-encoding'];
-/** These stay with a body, whoever has set them. */
-const OF_THE_BODY = ['content-type', 'content-encoding'];
 
 type Method = (...args: unknown[]) => unknown;
 type Methods = Record<'writeHead' | 'flushHeaders' | 'setHeader' | 'write' | 'end', Method>;
@@ -31,6 +29,8 @@ export class HeldResponse {
   #routeHeaders: OutgoingHttpHeaders | undefined;
   /** What those hooks have set. It too is sent to this request, and not stored. */
   readonly #laterHeaders: OutgoingHttpHeaders = {};
+  #routeCookies: string[] | undefined;
+  #laterCookies: string[] = [];
   #resolve!: (response: HttpResponse | undefined) => void;
   #head: HttpResponse = { statusCode: 0 };
   #chunks: Buffer[] = [];
@@ -70,6 +70,12 @@ export class HeldResponse {
   /** The route has set these headers. Any change from here on is not its own. */
   routeHasSet(headers: OutgoingHttpHeaders): void {
     this.#routeHeaders = headers;
+  }
+
+  /** The same for its cookies too, where no later hook is needed to write those. */
+  routeHasEnded(): void {
+    this.#routeHeaders ??= this.#raw.getHeaders();
+    this.#routeCookies ??= cookiesIn(this.#routeHeaders);
   }
 
   abandon(): void {
@@ -138,12 +144,14 @@ export class HeldResponse {
     const headers: OutgoingHttpHeaders = {};
     for (const name in all) {
       if (name === 'set-cookie' || NOT_STORED.includes(name)) continue;
-      const own = (OF_THE_BODY.includes(name) ? all : (this.#routeHeaders ?? all))[name];
+      const own = (this.#routeHeaders && !describesResult(name) ? this.#routeHeaders : all)[name];
       if (own !== all[name]) this.#laterHeaders[name] = all[name];
       if (own !== undefined && own !== this.#earlierHeaders[name]) headers[name] = own;
     }
     const earlierCookies = cookiesIn(this.#earlierHeaders);
-    const cookies = cookiesIn(all).filter((cookie) => !earlierCookies.includes(cookie));
+    const added = cookiesIn(all).filter((cookie) => !earlierCookies.includes(cookie));
+    const cookies = added.filter((cookie) => this.#routeCookies?.includes(cookie) ?? true);
+    this.#laterCookies = added.filter((cookie) => !cookies.includes(cookie));
     return { headers, ...(cookies.length > 0 && { cookies }) };
   }
 
@@ -220,6 +228,8 @@ export class HeldResponse {
     }
     setHead(raw, sent);
     setHeaders(raw, this.#laterHeaders);
+    if (this.#laterCookies.length > 0)
+      raw.setHeader('Set-Cookie', [...cookiesIn(raw.getHeaders()), ...this.#laterCookies]);
   }
 }
 

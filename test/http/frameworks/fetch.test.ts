@@ -2,10 +2,10 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { setCookie } from 'hono/cookie';
 import { cors } from 'hono/cors';
-import { streamText } from 'hono/streaming';
+import { stream, streamSSE, streamText } from 'hono/streaming';
 import { fetchHandler } from 'semel/fetch';
 import { idempotentHono } from 'semel/http';
-import { expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { listen, orders, PUBLIC } from './support.js';
 
 const init = { method: 'POST', headers: { 'Idempotency-Key': 'k' }, body: '{"user":"ann"}' };
@@ -184,24 +184,64 @@ it.each([
   expect(allowed).toEqual([...origins, undefined]);
 });
 
+it("under Hono, an earlier middleware's cookie is for its own caller only", async () => {
+  const { operation, recordOf } = orders();
+  const sessions = ['ann', undefined];
+  const session = (c, next) => {
+    const id = sessions.shift();
+    if (id) setCookie(c, 'sid', id);
+    return next();
+  };
+  const guard = idempotentHono(operation, { scope: () => 'acme' });
+  const app = new Hono().post('/orders', session, guard, (c) => c.text('ok'));
+  const cookies = async () => (await app.request(post())).headers.getSetCookie();
+  expect([await cookies(), await cookies()]).toEqual([['sid=ann; Path=/'], []]);
+  expect(JSON.stringify(await recordOf('acme'))).not.toContain('sid=');
+});
+
+describe.each(Object.entries({ stream, streamText, streamSSE }))("Hono's %s", (_, helper) => {
+  const broken = (output) => output.write('half').then(() => JSON.parse('{'));
+
+  async function serve(write, onError = () => {}) {
+    const parts = orders();
+    const route = vi.fn((c) =>
+      helper(
+        c,
+        (output) => write(output, c),
+        (error) => onError(error, c),
+      ),
+    );
+    const guard = idempotentHono(parts.operation, PUBLIC);
+    return { ...parts, route, send: await listenTo(new Hono().post('/orders', guard, route)) };
+  }
+
+  it('hides a failure, so its body goes to the first caller only', async () => {
+    const { send, route } = await serve(broken);
+    expect((await send()).text).toMatch(/^half/);
+    expect((await send()).problem).toBe('result-lost');
+    expect(route).toHaveBeenCalledOnce();
+  });
+
+  it('leaves the outcome unknown if its error is put in c.error', async () => {
+    const { send } = await serve(broken, (error, c) => Object.assign(c, { error }));
+    expect((await send()).text).toMatch(/^half/);
+    expect((await send()).problem).toBe('outcome-unknown');
+  });
+
+  it("gives way to a commit's result", async () => {
+    const result = { statusCode: 201, body: 'whole' };
+    const { send } = await serve((_, c) => c.get('attempt').commit({ result }));
+    expect([(await send()).text, (await send()).text]).toEqual(['whole', 'whole']);
+  });
+});
+
 it.each([
-  ['replays a stream', () => {}, 'completed', { text: 'half', isReplay: true }],
-  [
-    'holds a stream whose error is put in c.error',
-    () => JSON.parse('{'),
-    'awaiting_confirmation',
-    { problem: 'outcome-unknown' },
-  ],
-])('Hono %s', async (_, end, state, retry) => {
-  const { operation, stateOf } = orders();
-  const write = (stream) => stream.write('half').then(end);
-  const send = await listenTo(
-    new Hono().post('/orders', idempotentHono(operation, PUBLIC), (c) =>
-      streamText(c, write, async (error) => {
-        c.error = error;
-      }),
-    ),
-  );
-  expect([(await send()).text, await stateOf()]).toEqual(['half', state]);
-  expect(await send()).toMatchObject(retry);
+  ['c.body', (c, body) => c.body(body)],
+  ['a Response', (_, body) => new Response(body)],
+])('Hono replays a stream in %s, whose failure would show', async (_, respond) => {
+  const route = (c) => respond(c, new Blob(['whole']).stream());
+  const guard = idempotentHono(orders().operation, PUBLIC);
+  const send = await listenTo(new Hono().post('/orders', guard, route));
+  await send();
+  expect(await send()).toMatchObject({ text: 'whole', isReplay: true });
 });

@@ -94,3 +94,33 @@ it('does not let an outer interceptor run failed work again', async () => {
   await send();
   expect([route.mock.calls.length, await stateOf()]).toEqual([1, UNKNOWN]);
 });
+
+it.each([
+  ['a result', () => 'paid'],
+  ['an HttpException', () => Promise.reject(new NotFoundException())],
+])('what an outer interceptor adds to %s is for its own caller only', async (_, end) => {
+  const session = {
+    intercept(context, next) {
+      const [{ headers }, response] = context.getArgs();
+      const add = () =>
+        response.set({ 'X-Token': headers.user, Server: headers.user }).cookie('sid', headers.user);
+      return next.handle().pipe(tap({ next: add, error: add }));
+    },
+  };
+  const { operation, recordOf } = orders();
+  const route = (_, response) => response.set('Server', 'shop').cookie('cart', '1') && end();
+  const guard = idempotentNest(operation, { scope: () => 'acme' });
+  const send = await listen(await nestApp([session, guard], route));
+  const first = await send({ headers: { user: 'ann' } });
+  expect(first.headers).toMatchObject({
+    'x-token': 'ann',
+    server: 'ann',
+    'set-cookie': ['cart=1; Path=/', 'sid=ann; Path=/'],
+  });
+  const replay = await send({ headers: { user: 'bob' } });
+  expect(replay).toMatchObject({ isReplay: true, status: first.status, text: first.text });
+  const { etag, 'content-type': type } = first.headers;
+  expect(replay.headers).toMatchObject({ server: 'shop', etag, 'content-type': type });
+  expect(replay.headers['set-cookie']).toEqual(['cart=1; Path=/']);
+  expect(JSON.stringify([replay.headers, await recordOf('acme')])).not.toMatch(/\bann\b/);
+});

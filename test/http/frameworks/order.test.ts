@@ -7,56 +7,84 @@ import { idempotentHono } from 'semel/http';
 import { describe, expect, it } from 'vitest';
 import { listen, orders } from './support.js';
 
+const COMMITTED = { statusCode: 200, body: 'secret' };
+
 const onExpress = (express) => (operation, options, signIn) => {
   const guard = idempotentExpress(operation, options);
   const check = (request, response, next) =>
-    signIn(request.headers.authorization) ? next() : response.sendStatus(401);
+    signIn(request.headers) ? next() : response.sendStatus(401);
   const route = (_, response) => response.send('secret');
+  const commit = (_, response) => response.locals.attempt.commit({ result: COMMITTED });
+  const routeThenLog = (request, response, next) => route(request, response) && next();
   return express()
     .post('/first', check, guard, route, (error, _, __, next) => next(error))
+    .post('/logged', check, guard, routeThenLog)
+    .post('/logged', () => {})
     .post('/later', guard, check, route)
     .post('/apart', guard)
-    .post('/apart', check, route);
+    .post('/apart', check, route)
+    .post(['/disguised', '/commit'], guard, check)
+    .post('/disguised', route)
+    .post('/commit', commit);
 };
 
 function onHono(operation, options, signIn) {
   const guard = idempotentHono(operation, options);
-  const check = (c, next) => (signIn(c.req.header('authorization')) ? next() : c.text('', 401));
+  const check = (c, next) => (signIn(c.req.header()) ? next() : c.text('', 401));
+  const disguised = (...args) => check(...args);
   const route = (c) => c.text('secret');
+  const commit = (c) =>
+    c
+      .get('attempt')
+      .commit({ result: COMMITTED })
+      .then(() => c.text(''));
+  const log = (_, next) => next();
   const app = new Hono()
     .post('/first', check, guard, route)
+    .post('/logged', log, check, guard, route)
     .post('/later', guard, check, route)
     .use('/apart', guard)
     .post('/apart', check, route)
+    .post('/disguised', guard, disguised, route)
+    .post('/commit', guard, disguised, commit)
     .all('*', (c) => c.notFound());
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
+
+const SCOPES = [
+  ['the public scope', 'public', 'public'],
+  ['a constant scope', 'acme', () => 'acme'],
+  ["a header's scope", 'acme', (request) => request.headers['x-tenant']],
+];
 
 describe.each([
   ['Express 5', onExpress(express5)],
   ['Express 4', onExpress(express4)],
   ['Hono', onHono],
 ])('%s', (_, build) => {
-  async function serve(scope, path) {
+  async function serve(scope, path, header = 'authorization') {
     const { operation, stateOf } = orders();
     const checked = [];
-    const signIn = (authorization) => checked.push(authorization) && authorization;
+    const signIn = (headers) => checked.push(headers[header]) && headers[header];
     const send = await listen(build(operation, { scope }, signIn));
-    async function sentTo(authorization, cookie) {
-      const { problem, text } = await send({ path, headers: { authorization, cookie } });
+    async function sentTo(credential, more) {
+      const headers = { 'x-tenant': 'acme', [header]: credential, ...more };
+      const { problem, text } = await send({ path, headers });
       return problem || text;
     }
     return { sentTo, checked, stateOf };
   }
 
-  it.each([
-    ['team', '/later', () => 'team'],
-    ['team', '/apart', () => 'team'],
-    ['public', '/later', 'public'],
-  ])(
-    'in scope %s, %s replays past authentication only to the same credentials',
-    async (name, path, scope) => {
-      const { sentTo, checked, stateOf } = await serve(scope, path);
+  describe.each(SCOPES)('under %s', (_, name, scope) => {
+    it.each([
+      ['/later', 'authorization'],
+      ['/later', 'cookie'],
+      ['/later', 'x-pin'],
+      ['/apart', 'authorization'],
+      ['/disguised', 'authorization'],
+      ['/commit', 'authorization'],
+    ])('%s replays past authentication only to the same %s', async (path, header) => {
+      const { sentTo, checked, stateOf } = await serve(scope, path, header);
       expect([
         await sentTo('ann'),
         await sentTo(),
@@ -64,22 +92,26 @@ describe.each([
         await sentTo('ann'),
       ]).toEqual(['secret', 'key-reused', 'key-reused', 'secret']);
       expect([checked, await stateOf(name)]).toEqual([['ann'], 'completed']);
-    },
-  );
+    });
 
-  it.each([
-    ['a constant scope', () => 'team', 'key-reused'],
-    ['the public scope', 'public', 'secret'],
-  ])('under %s, answers another cookie', async (_, scope, expected) => {
-    const { sentTo } = await serve(scope, '/later');
-    expect([await sentTo('ann', 'a=1'), await sentTo('ann', 'a=2')]).toEqual(['secret', expected]);
+    it.each(['/first', '/logged'])('%s replays to a refreshed token', async (path) => {
+      const { sentTo } = await serve(scope, path);
+      expect([await sentTo('old'), await sentTo('new')]).toEqual(['secret', 'secret']);
+    });
   });
 
-  it.each([
-    ['only the route follows', () => 'team', '/first'],
-    ['the scope reads the request', (_request) => 'ann', '/later'],
-  ])('replays to a refreshed token where %s', async (_, scope, path) => {
-    const { sentTo } = await serve(scope, path);
-    expect([await sentTo('old'), await sentTo('new')]).toEqual(['secret', 'secret']);
+  it.each(['/later', '/disguised'])('%s replays to a retry that came another way', async (path) => {
+    const { sentTo } = await serve('public', path);
+    const names = [
+      ...['User-Agent', 'Accept-Language', 'Origin', 'Via', 'X-Forwarded-For', 'CF-Ray'],
+      ...['traceparent', 'X-Amzn-Trace-Id', 'X-Request-Id', 'X-Stainless-Retry-Count'],
+      ...['X-Amz-Cf-Id', 'CloudFront-Viewer-Address', 'Postman-Token'],
+    ];
+    const each = (value) => Object.fromEntries(names.map((name) => [name, value]));
+    expect([
+      await sentTo('ann', each('1')),
+      await sentTo('ann', each('2')),
+      await sentTo('ann', { 'Idempotency-Key': '"k"' }),
+    ]).toEqual(['secret', 'secret', 'secret']);
   });
 });
