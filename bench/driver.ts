@@ -43,6 +43,11 @@ async function checkReplay(handler: Handler, event: object, first: unknown): Pro
 async function time({ handler: name, workload, calls, check }: Order): Promise<Timing> {
   const handler = handlers[name] as Handler;
   const events = Array.from({ length: calls }, () => eventOf(workload, sent++));
+  // A bundle's `<name>Setup` does what must have happened before, and gives the event to measure.
+  const setup = handlers[`${name}Setup`];
+  if (setup)
+    for (const [index, event] of events.entries())
+      events[index] = (await setup(event, lambdaContext(900))) as object;
   if (workload.replay) for (const event of events) await call(handler, event);
   let result: unknown;
   const [cpu, startedAtMs] = [process.cpuUsage(), performance.now()];

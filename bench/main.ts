@@ -5,6 +5,7 @@ import { startDynamoDbLocal } from '../infra/local/dynamodb-local.js';
 import { isolateFromAws } from '../infra/local/environment.js';
 import { coldStarts } from './cold-starts.js';
 import { counts, sizes } from './counts.js';
+import { flowRaces } from './flow-races.js';
 import { frameworks } from './frameworks.js';
 import { delayedRaces, races, tlsRaces } from './races.js';
 import { memory, reconciler, tools } from './scale.js';
@@ -17,6 +18,7 @@ const SECTIONS = {
   delayed: delayedRaces,
   tls: tlsRaces,
   triggers: triggerRaces,
+  flows: flowRaces,
   cold: coldStarts,
   sizes,
   reconciler,

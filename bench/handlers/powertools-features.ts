@@ -5,10 +5,14 @@ import { verify } from '@octokit/webhooks-methods';
 import type { Context } from 'aws-lambda';
 import { type Request, reply } from './reply.js';
 
-const client = new DynamoDBClient({});
+export const client = new DynamoDBClient({});
 const keyOf = (event: Request): string => event.headers['idempotency-key'] ?? '';
 
-function idempotent<T>(keyPrefix: string, header: string, work: (event: Request) => Promise<T>) {
+export function idempotent<T>(
+  keyPrefix: string,
+  header: string,
+  work: (event: Request) => Promise<T>,
+) {
   const tableName = process.env.PEER_TABLE ?? '';
   return makeIdempotent((event: Request, _context: Context) => work(event), {
     keyPrefix,

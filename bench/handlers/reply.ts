@@ -6,3 +6,6 @@ export type Request = APIGatewayProxyEventV2 & { readonly reply: string };
 export async function reply(event: Request): Promise<{ statusCode: number; body: string }> {
   return { statusCode: 201, body: event.reply };
 }
+
+/** How many operations one call of `resume` finishes. */
+export const HALF_DONE = 20;
