@@ -4,9 +4,10 @@ import fc from 'fast-check';
 import { defineOperation } from 'semel';
 import { dynamoStore } from 'semel/dynamodb';
 import { jobWorker } from 'semel/jobs';
-import { lambdaContext, sqsEvent } from 'semel/testing';
-import { describe, expect, it, vi } from 'vitest';
+import { sqsEvent } from 'semel/testing';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { advance, settledAs } from '../../../src/core/advance.js';
+import { provideEnvironment, realEnvironment } from '../../../src/runtime/environment.js';
 import { partKeysOf } from '../../../src/stores/dynamodb/item.js';
 import { sizeOfItem } from '../../../src/stores/dynamodb/size.js';
 import { createDynamo } from '../../fixtures/dynamo.js';
@@ -26,11 +27,25 @@ const changed = (record, changes = {}) =>
   advance(record, changes, { event: 'amended' }, at(Date.now()));
 const plain = (value) => JSON.parse(JSON.stringify(value));
 
+/** Times and tokens decide how well a record compresses, so each run gets the same ones. */
+function makeRepeatable() {
+  let ticks = 0;
+  const environment = {
+    ...realEnvironment,
+    now: () => 1_800_000_000_000 + ticks,
+    random: () => 0.5,
+    token: () => String(ticks++),
+  };
+  provideEnvironment(() => environment);
+  onTestFinished(() => provideEnvironment(undefined));
+}
+
 /**
  * Counts write units as DynamoDB bills them: by the larger of the old and the new item, even for a
  * delete or a refused write. DynamoDB Local reports none for a refusal. The index is not counted.
  */
 async function billed(options) {
+  makeRepeatable();
   const client = dynamoClient();
   const sizes = new Map();
   let units = 0;
@@ -63,10 +78,11 @@ const runSteps = async (attempt, steps, resultOf) => {
 };
 
 describe('write units', () => {
-  it('a job of 1,000 KB with ten steps writes its payload once, and no duplicate writes it again', async () => {
+  it('a job of 2 MB with ten steps writes its payload once, and no duplicate writes it again', async () => {
     const steps = unsafeSteps(10);
     const { operation, unitsOf } = await billed({ steps });
-    const payload = noise(1000 * KB);
+    // As text it is 2,000 KB.
+    const payload = noise(1500 * KB);
     const enqueue = () => operation.enqueue({ ...request, payload, queueUrl });
     let given;
     const worker = jobWorker(operation, (input, attempt) => {
@@ -74,12 +90,13 @@ describe('write units', () => {
       return runSteps(attempt, steps, () => 'ok');
     });
     const body = JSON.stringify({ operationId: operation.idFor(request) });
+    const context = { awsRequestId: 'worker', getRemainingTimeInMillis: () => 60_000 };
 
-    expect(await unitsOf(enqueue)).toBeLessThan(1025);
+    expect(await unitsOf(enqueue)).toBe(1506);
     // With no reconciler, the first duplicate sends the message again, and notes that.
     expect([await unitsOf(enqueue), await unitsOf(enqueue)]).toEqual([1, 0]);
     // Deleting the payload costs what writing it did.
-    expect(await unitsOf(() => worker(sqsEvent({ body }), lambdaContext(60)))).toBeLessThan(1050);
+    expect(await unitsOf(() => worker(sqsEvent({ body }), context))).toBe(1520);
     expect(given === payload).toBe(true);
   });
 
@@ -90,19 +107,17 @@ describe('write units', () => {
   });
 
   it.each([
-    [100, 10, 0, 250],
-    [30, 10 * KB, 0, 1100],
-    [30, 10, 11 * KB, 120],
+    [100, 10, 0, 219],
+    [30, 10 * KB, 0, 995],
+    [30, 10, 11 * KB, 109],
   ])(
-    '%i steps of %i bytes, with a subject of %i, cost under %i',
-    async (count, bytes, subjectBytes, limit) => {
+    '%i steps of %i bytes, with a subject of %i, cost %i',
+    async (count, bytes, subjectBytes, units) => {
       const steps = unsafeSteps(count);
       const { operation, unitsOf } = await billed({ steps });
       const input = { ...request, subject: noise(subjectBytes) };
       const work = (attempt) => runSteps(attempt, steps, (name) => noise(bytes, name));
-      const units = await unitsOf(() => operation.run(input, work));
-      expect(units).toBeGreaterThan(count);
-      expect(units).toBeLessThan(limit);
+      expect(await unitsOf(() => operation.run(input, work))).toBe(units);
     },
   );
 });
