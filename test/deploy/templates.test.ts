@@ -8,24 +8,27 @@ import {
 } from '@aws-sdk/client-cloudformation';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { Template } from 'aws-cdk-lib/assertions';
+import { AttributeType, StreamViewType, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
+import { Stream } from 'aws-cdk-lib/aws-kinesis';
 import { execa } from 'execa';
 import { unzipSync } from 'fflate';
 import { defineOperation } from 'semel';
-import { Idempotency } from 'semel/cdk';
+import { Idempotency, IdempotentStreamConsumer, Reconciliation } from 'semel/cdk';
 import { dynamoStore } from 'semel/dynamodb';
 import { httpHandler } from 'semel/http';
 import { httpApiEvent } from 'semel/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 import { startFunction } from '../../infra/local/function.js';
-import { newStack } from '../lib/stacks.js';
+import { newFunction, newStack } from '../lib/stacks.js';
 import { pack, snapshotRepository } from '../package/pack.js';
 import { cfnLint } from './cfn-lint.js';
 import { startMoto } from './moto.js';
+import { cloudFormationStreamFacts, terraformStreamFacts } from './stream-facts.js';
 import { cloudFormationFacts, parseTemplate, terraformFacts } from './template-facts.js';
 
 const guide = await readFile('docs/without-cdk.md', 'utf8');
-const example = (language) => guide.split(`\`\`\`${language}\n`)[1].split('```')[0];
+const example = (language, nth = 1) => guide.split(`\`\`\`${language}\n`)[nth].split('```')[0];
 
 const moto = await startMoto();
 const project = await mkdtemp(join(tmpdir(), 'semel-templates-'));
@@ -52,6 +55,21 @@ function constructFacts() {
     audit: 'AuditDefaultPolicy',
     erase: 'EraseDefaultPolicy',
   });
+}
+
+/** With a stream of each kind, since the templates grant what either needs. */
+function streamConstructFacts() {
+  const stack = newStack();
+  const handler = newFunction(stack, 'Worker');
+  const reconciler = newFunction(stack, 'Reconciler');
+  const idempotency = new Reconciliation(stack, 'Semel', { storeName: 'orders', reconciler });
+  const partitionKey = { name: 'pk', type: AttributeType.STRING };
+  for (const stream of [
+    new Stream(stack, 'Stream'),
+    new Table(stack, 'Table', { partitionKey, stream: StreamViewType.NEW_IMAGE }),
+  ])
+    new IdempotentStreamConsumer(stream, 'Consumer', { idempotency, handler, stream });
+  return cloudFormationStreamFacts(Template.fromStack(stack).toJSON());
 }
 
 /** Runs a handler twice and the zipped reconciler once, and gives the checks that `doctor` fails. */
@@ -93,10 +111,17 @@ describe('the CloudFormation template', async () => {
     expect(cloudFormationFacts(parseTemplate(yaml), policies)).toEqual(constructFacts());
   });
 
+  const streamPath = join(installed, 'templates/stream.yaml');
+
+  test('for a stream says what its construct says', async () => {
+    const template = parseTemplate(await readFile(streamPath, 'utf8'));
+    expect(cloudFormationStreamFacts(template)).toEqual(streamConstructFacts());
+  });
+
   test("passes cfn-lint, as does the guide's SAM example", async () => {
     const sam = join(project, 'template.yaml');
     await writeFile(sam, example('yaml'));
-    for (const each of [path, sam])
+    for (const each of [path, streamPath, sam])
       expect(await cfnLint(each)).toEqual({ exitCode: 0, output: '' });
   });
 
@@ -147,16 +172,22 @@ describe('the Terraform module', () => {
     await symlink(join(provider, version, platform), link);
     return join(project, 'plugins');
   }
-  async function planned() {
+  let mirror: Promise<string>;
+  async function init() {
+    mirror ??= providerMirror();
+    await tofu('init', `-plugin-dir=${await mirror}`);
+  }
+  async function planned(name = 'semel') {
     await tofu('plan', '-refresh=false', '-out=plan');
     const plan = JSON.parse(await tofu('show', '-json', 'plan'));
-    return plan.planned_values.root_module.child_modules[0].resources;
+    const modules = plan.planned_values.root_module.child_modules;
+    return modules.find(({ address }) => address === `module.${name}`).resources;
   }
 
   test('deploys a table that works, and says what the construct says', async () => {
     // moto does not speak the provider's protocol for alarms, so they are only planned.
     await write('alarms = false');
-    await tofu('init', `-plugin-dir=${await providerMirror()}`);
+    await init();
     await tofu('apply', '-auto-approve');
     expect(await use(await tofu('output', '-raw', 'table'))).toEqual([]);
     await write('');
@@ -180,5 +211,44 @@ describe('the Terraform module', () => {
     expect(values.aws_scheduler_schedule.target[0].arn).toBe(arn);
     expect(values.aws_iam_role_policy_attachment.role).toBe('b');
     expect(values.aws_iam_policy.policy).toContain(queue);
+  });
+
+  test('for a stream deploys a mapping, and says what its construct says', async () => {
+    await write(
+      'alarms = false',
+      `provider "aws" {
+        s3_use_path_style = true
+        # Calls for a bucket's tags put the account before the host's name.
+        http_proxy = "${moto.endpoint}"
+        no_proxy   = "127.0.0.1"
+      }
+      resource "aws_kinesis_stream" "orders" {
+        name        = "orders"
+        shard_count = 1
+      }
+      resource "aws_iam_role" "worker" {
+        path               = "/service/"
+        assume_role_policy = jsonencode({
+          Version   = "2012-10-17"
+          Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "lambda.amazonaws.com" } }]
+        })
+      }
+      resource "aws_lambda_function" "worker" {
+        function_name = "worker"
+        role          = aws_iam_role.worker.arn
+        runtime       = "nodejs24.x"
+        handler       = "index.handler"
+        filename      = "node_modules/semel/dist/prebuilt/reconciler.zip"
+      }
+      ${example('hcl', 2)}`,
+    );
+    await init();
+    const allButAlarms = [
+      'module.semel.aws_sns_topic.alarms',
+      'module.consumer.aws_lambda_event_source_mapping.this',
+      'module.consumer.aws_s3_bucket_policy.failures',
+    ];
+    await tofu('apply', '-auto-approve', ...allButAlarms.map((each) => `-target=${each}`));
+    expect(terraformStreamFacts(await planned('consumer'))).toEqual(streamConstructFacts());
   });
 });

@@ -5,7 +5,6 @@ import { AttributeType, StreamViewType, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { Stream } from 'aws-cdk-lib/aws-kinesis';
 import { Idempotency, IdempotentStreamConsumer } from 'semel/cdk';
 import { expect, test } from 'vitest';
-import { parseTemplate } from '../deploy/template-facts.js';
 import { allowedActions, newFunction, newStack } from './stacks.js';
 
 const partitionKey = { name: 'pk', type: AttributeType.STRING };
@@ -70,18 +69,6 @@ test('a blocked shard and a discarded batch each raise an alarm, which the runbo
   expect(alarmAt('#discarded-records')).toMatchObject({ Threshold: 1, DatapointsToAlarm: 1 });
   expect(alarmAt('#discarded-records').OKActions).toBeUndefined();
   expect(runbook).toMatch(/^## Blocked stream$[\s\S]*^## Discarded records$/m);
-});
-
-test("the guide's SAM mapping has the same alarm for a blocked shard", () => {
-  const sam = readFileSync('docs/without-cdk.md', 'utf8').split('```yaml\n')[1].split('```')[0];
-  const { AlarmDescription, OKActions, ...alarm } = all('AWS::CloudWatch::Alarm')
-    .map(({ Properties }) => Properties)
-    .find(({ MetricName }) => MetricName === 'IteratorAge');
-  expect(parseTemplate(sam).Resources.BlockedStream.Properties).toEqual({
-    ...alarm,
-    Dimensions: [{ Name: 'FunctionName', Value: { Ref: 'Worker' } }],
-    AlarmActions: [{ 'Fn::GetAtt': ['Semel', 'Outputs', 'AlarmTopicArn'] }],
-  });
 });
 
 test('a table without a stream is refused', () => {
