@@ -1,4 +1,5 @@
 // Streams beside Powertools' batch processor, and single events beside its wrapper and decorator.
+import { startMeter } from './meter.js';
 import { COLUMNS, type Race, run } from './races.js';
 import { table } from './report.js';
 import type { Workload } from './workload.js';
@@ -42,9 +43,27 @@ const RACES = [
   ...eventRaces('Decorator', 'method'),
 ];
 
+/** On loopback a round trip is nearly free, and DynamoDB Local's time for each statement decides. */
+const DELAYED: Race = {
+  ...race('Kinesis, 10 keys, both in order, +5 ms a request', 'kinesisInOrder', 1, {
+    trigger: 'kinesis',
+    ...FEW_KEYS,
+  }),
+  rounds: [3, 5],
+};
+
 export async function triggerRaces(endpoint: string, only: RegExp): Promise<void> {
   table('Streams, events and methods: milliseconds for each call', ...COLUMNS);
-  const [first, ...rest] = RACES.filter(({ title }) => only.test(title));
+  await runWarm(
+    endpoint,
+    RACES.filter(({ title }) => only.test(title)),
+  );
+  if (!only.test(DELAYED.title)) return;
+  const slow = await startMeter(endpoint, 5);
+  await run(endpoint, { AWS_ENDPOINT_URL: slow.endpoint }, DELAYED).finally(slow.stop);
+}
+
+async function runWarm(endpoint: string, [first, ...rest]: readonly Race[]): Promise<void> {
   if (!first) return;
   // The races share their processes. Powertools needs thousands of calls to reach its full speed.
   const callsInRound = first.calls * (first.workload.messages ?? 1);
