@@ -61,5 +61,18 @@ async function serve(
   const watcher = new WatchedRoute(checked, response, response.getHeaders());
   watcher.isOutOfSight = true;
   watchHandlers(request, watcher);
+  endRouteAtWrappers(response, watcher);
   checked.running.call(next);
+}
+
+/** Earlier middleware may have wrapped these methods, to set headers for this request alone. */
+function endRouteAtWrappers(response: Response, watcher: WatchedRoute): void {
+  for (const name of ['json', 'send']) {
+    if (!Object.hasOwn(response, name)) continue;
+    const wrapper = Reflect.get(response, name);
+    Reflect.set(response, name, (...args: unknown[]) => {
+      watcher.response.routeHasEnded();
+      return Reflect.apply(wrapper, response, args);
+    });
+  }
 }

@@ -115,3 +115,28 @@ describe.each([
     ]).toEqual(['secret', 'secret', 'secret']);
   });
 });
+
+it.each([
+  ['Express 5', 'json', express5],
+  ['Express 5', 'send', express5],
+  ['Express 4', 'json', express4],
+])(
+  'under %s, what a wrapper of res.%s sets is for its own caller only',
+  async (_, name, express) => {
+    const session = (request, response, next) => {
+      const original = response[name];
+      const { user } = request.headers;
+      response[name] = (body) =>
+        original.call(response.set('X-Token', user).cookie('sid', user), body);
+      next();
+    };
+    const guard = idempotentExpress(orders().operation, { scope: () => 'acme' });
+    const route = (_, response) => response.set('Server', 'shop').json(1);
+    const send = await listen(express().post('/orders', session, guard, route));
+    const first = await send({ headers: { user: 'ann' } });
+    expect(first.headers).toMatchObject({ 'x-token': 'ann', 'set-cookie': ['sid=ann; Path=/'] });
+    const { headers, text } = await send({ headers: { user: 'bob' } });
+    expect([text, headers.server, headers.etag]).toEqual(['1', 'shop', first.headers.etag]);
+    expect(JSON.stringify(headers)).not.toMatch(/\bann\b/);
+  },
+);
