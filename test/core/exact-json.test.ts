@@ -14,6 +14,7 @@ it.each(['{"a":[1,2.5,-0.1,true,null],"b":{}}', '"text"', '7', 'null', '[]'])(
 
 it('a byte-order mark is skipped', () => {
   expect(parseExactly('\ufeff{"a":1}')).toEqual({ a: 1 });
+  expect(parseExactly(`\ufeff${LONG}`)).toEqual(long());
 });
 
 it.each(['', '{"a":', `[${LONG}`, `[0${LONG}]`, `[${LONG}.]`, `[1.2.${LONG}]`, `[${LONG}e]`])(
