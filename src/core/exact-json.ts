@@ -16,7 +16,13 @@ export class ExactNumber {
  * a digest such as `sha256:37e1478a` from passing for a number.
  */
 const LONG_NUMBERS =
-  /(?:^|[:,[\s])(-?(?:[\d.]{16}[\d.]*|[\d.]+(?=e[+-]?\d{3}))(?:e[+-]?\d+)?)(?=[,\]}\s]|$)/gi;
+  /[:,[\s](-?(?:[\d.]{16}[\d.]*|[\d.]+(?=e[+-]?\d{3}))(?:e[+-]?\d+)?)(?=[,\]}\s]|$)/gi;
+
+/**
+ * A space goes here: in place of a byte order mark, or as the delimiter of a number that starts the
+ * text. With `^` as one of its delimiters, `LONG_NUMBERS` would take three times as long.
+ */
+const MARK_OR_BARE_NUMBER = /^(?:\ufeff|(?=[-\d]))/;
 
 /** The stand-ins are its multiples. Only a long number can be as large. */
 const STAND_IN_UNIT = 1e200;
@@ -31,7 +37,7 @@ const parsedDocuments = new WeakSet<object>();
  * that it would round is swapped for a stand-in first, and swapped back afterwards.
  */
 export function parseExactly(text: string): unknown {
-  const { json, numbers } = withStandIns(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+  const { json, numbers } = withStandIns(text.replace(MARK_OR_BARE_NUMBER, ' '));
   let holder: unknown[];
   try {
     holder = [JSON.parse(json)];

@@ -23,10 +23,20 @@ export function fingerprint(payload: unknown): string {
   return new JsonHasher().digest(payload, 0);
 }
 
+/** The rows of a list mostly have the same keys, which need to be sorted and quoted only once. */
+interface Layout {
+  readonly unsorted: readonly string[];
+  readonly keys: readonly string[];
+  /** Made when the layout comes a second time. */
+  labels?: readonly string[];
+}
+
 /** Hashes the text as it is made. Built whole, it can take twenty times the payload's size. */
 class JsonHasher {
   #pending = '';
   #hash: Hash | undefined;
+  /** That of the latest object at each depth. */
+  readonly #layouts: Layout[] = [];
 
   digest(value: unknown, depth: number): string {
     if (!this.#value('', value, depth, false)) this.#write('null');
@@ -91,17 +101,29 @@ class JsonHasher {
   }
 
   #members(prefix: string, value: object, depth: number, parsed: boolean): true {
-    const keys = Object.keys(value).sort();
+    const { keys, labels } = this.#layoutOf(Object.keys(value), depth);
     const hidden = parsed ? undefined : hiddenContentOf(value, keys);
     if (hidden) throw incomparable(`${describe(value)} with ${hidden}`);
     this.#write(`${prefix}{`);
     let comma = '';
+    let index = 0;
     for (const key of keys) {
+      const label = labels?.[index++] ?? labelOf(key);
       const member = (value as Record<string, unknown>)[key];
       if (typeof member === 'function') throw incomparable(sentence`the function ${quoted(key)}`);
-      if (this.#value(`${comma}${quoted(key)}:`, member, depth + 1, parsed)) comma = ',';
+      if (this.#value(comma + label, member, depth + 1, parsed)) comma = ',';
     }
     return this.#write('}');
+  }
+
+  #layoutOf(unsorted: readonly string[], depth: number): Layout {
+    const latest = this.#layouts[depth];
+    if (latest && areSame(latest.unsorted, unsorted)) {
+      latest.labels ??= latest.keys.map(labelOf);
+      return latest;
+    }
+    this.#layouts[depth] = { unsorted, keys: unsorted.toSorted() };
+    return this.#layouts[depth];
   }
 
   #instance(prefix: string, value: object, depth: number): boolean {
@@ -133,6 +155,14 @@ class JsonHasher {
       return this.#members(prefix, value, depth, false);
     throw incomparable(describe(value));
   }
+}
+
+function areSame(keys: readonly string[], others: readonly string[]): boolean {
+  return keys.length === others.length && keys.every((key, index) => key === others[index]);
+}
+
+function labelOf(key: string): string {
+  return `${quoted(key)}:`;
 }
 
 /** Most strings need no escapes, and the test costs less than the call. */

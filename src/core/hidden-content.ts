@@ -13,8 +13,11 @@ const contentByPrototype = new WeakMap<object, string | undefined>();
  */
 export function hiddenContentOf(value: object, keys: readonly string[]): string | undefined {
   const members = value as Record<PropertyKey, unknown>;
-  const ownKeys = Reflect.ownKeys(value);
-  if (ownKeys.length > keys.length) {
+  // These two together are much quicker than `Reflect.ownKeys`.
+  const names = Object.getOwnPropertyNames(value);
+  const symbols = Object.getOwnPropertySymbols(value);
+  if (names.length + symbols.length > keys.length) {
+    const ownKeys = [...names, ...symbols];
     const visible = new Set<PropertyKey>(keys);
     // Libraries attach methods in this way, such as one that prints the object.
     const key = ownKeys.find((each) => !visible.has(each) && typeof members[each] !== 'function');
