@@ -5,7 +5,7 @@ import type { Act } from '../programs.js';
 import { type Account, type Effect, isSettled, isSuccess } from './account.js';
 import type { Checker } from './checker.js';
 import { SKEW_MS } from './effects.js';
-import { groundsFor, mayBeContradicted } from './progress.js';
+import { groundsFor, mayBeContradicted, unknownIn } from './progress.js';
 
 export function judgeChange(
   checker: Checker,
@@ -59,7 +59,8 @@ export function judgeChange(
     );
   }
   // A person may have done the work by hand, which no lookup shows.
-  if (before.state === 'manual_review' && account.lookups.get(by)?.verdict === 'absent')
+  const isUnknownInReview = before.state === 'manual_review' && unknownIn(before, nowMs).length > 0;
+  if (isUnknownInReview && account.lookups.get(by)?.verdict === 'absent')
     checker.expect(after.state === before.state, 'absent took a record out of review', intent);
   if (after.concern !== before.concern) judgeConcern(checker, account, after, by);
   // A confirmation that crosses a compensation is flagged in the same way.
