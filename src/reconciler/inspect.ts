@@ -1,6 +1,7 @@
+import { reviewCauseOf } from '../core/history-queries.js';
 import { lapse } from '../core/lapse.js';
 import { escalateUnknownOperation, type Plan, plan } from '../core/plan.js';
-import { isSettled, type OperationRecord } from '../core/record.js';
+import type { OperationRecord } from '../core/record.js';
 import { isHalfDone } from '../core/resume-schedule.js';
 import { isDue } from '../core/schedule.js';
 import { SPOT_CHECK } from '../core/spot-check.js';
@@ -8,10 +9,10 @@ import { isWaiting } from '../core/turn.js';
 import { claimNextCompensation, compensateIfClaimed } from './compensate.js';
 import { type Move, makeMove } from './move.js';
 import type { Pass } from './pass.js';
-import { resumeWork } from './resume.js';
+import { hasResumeFailed, resumeWork } from './resume.js';
 import { sendGroup, sendMessage } from './send.js';
 import { spotCheck } from './spot-check.js';
-import { verifyEffect } from './verify.js';
+import { verifyAbandoned, verifyEffect } from './verify.js';
 
 /** One record needs a few moves at most, or two for each step that it compensates. */
 const MAX_MOVES = 64;
@@ -47,7 +48,7 @@ export async function inspect(
     let next = await makeMove(pass, stored, move);
     if (next && !observeOnly) next = await compensateIfClaimed(pass, next);
     if (!next) break;
-    const failed = move.error !== undefined || (move.onceStored && !isSettled(next.state));
+    const failed = move.error !== undefined || (move.onceStored && hasResumeFailed(next));
     inspection = { ...inspection, record: next, failed: failed === true };
     // An unanswered question or a failed send waits for the next pass.
     if (observeOnly || move.error || move.verdict === 'pending') break;
@@ -71,6 +72,10 @@ async function nextMove(
     const lapsed = lapse(stored, stamp);
     if (isHalfDone(lapsed) && isDue(lapsed, stamp.nowMs))
       return resumeWork(pass, definition, lapsed);
+  }
+  if (definition && reviewCauseOf(record) === 'abandoned') {
+    const lapsed = lapse(stored, pass.storeClient.stamp());
+    return (await verifyAbandoned(pass, definition, lapsed)) ?? { next: record };
   }
   if (planned.task === 'none') return { next: record };
   if (planned.task === 'send') return sendMessage(pass, record, planned.delivery);

@@ -1,3 +1,4 @@
+import { awaitsProvider } from '../core/pending.js';
 import { isSettled, type OperationRecord } from '../core/record.js';
 import { claimResume, escalateFailedResume } from '../core/resume.js';
 import { isOutOfAttempts, isResumingInVain } from '../core/resume-schedule.js';
@@ -30,10 +31,15 @@ export async function resumeWork(
   if (next.owner !== lease.owner) return { next };
   async function onceStored(): Promise<OperationRecord> {
     const ended = await runResume(pass, invocation, next);
-    breaker.note(!isSettled(ended.state));
+    breaker.note(hasResumeFailed(ended));
     return ended;
   }
   return { next, onceStored };
+}
+
+/** A request that the provider has accepted, to decide later, is no failure. */
+export function hasResumeFailed(ended: OperationRecord): boolean {
+  return !isSettled(ended.state) && !awaitsProvider(ended);
 }
 
 /** Gives the record as the attempt left it, or as it stood when the pass ran out of time. */

@@ -42,9 +42,12 @@ export function startReconciler(given: StartReconcilerOptions): { stop(): Promis
   async function runPass(): Promise<void> {
     let pauseMs = intervalSeconds * 1000;
     try {
+      const { stopAtMs, lastResumeAtMs } = passOf(options);
       const { finished } = await reconcile(options);
+      // A pass that ends early and unfinished has spared a provider, which the next would call again.
+      const ranOutOfTime = !finished && env.now() >= Math.min(stopAtMs, lastResumeAtMs);
       // A pass that only observes leaves the backlog as it is, and the next would ask the same again.
-      if (!finished && !options.observeOnly) pauseMs = Math.min(pauseMs, BACKLOG_PAUSE_MS);
+      if (ranOutOfTime && !options.observeOnly) pauseMs = Math.min(pauseMs, BACKLOG_PAUSE_MS);
     } catch (error) {
       // The store is down. The server lives on, and the next pass finds the same records.
       storeClient.emit({ type: 'store-failed', operation: '', operationId: '', error });

@@ -1,3 +1,4 @@
+import { doubtIn, insteadOfReview } from '../core/abandoned.js';
 import { givesUpAskingAtMs, isInLongOutage } from '../core/outage.js';
 import { escalateUnverifiable } from '../core/plan.js';
 import type { OperationRecord } from '../core/record.js';
@@ -25,6 +26,20 @@ export async function verifyEffect(
     return { next: applyVerification(record, definition, { verdict: 'error', step }, stamp) };
   }
   return verdictMove(record, applyVerification(record, definition, answer, stamp), answer);
+}
+
+/** Asks about work that nobody has retried. Gives nothing if it must go to review after all. */
+export async function verifyAbandoned(
+  pass: Pass,
+  definition: Definition,
+  record: OperationRecord,
+): Promise<Move | undefined> {
+  const doubt = record.state === 'retryable' && doubtIn(record);
+  if (!doubt) return undefined;
+  const answer = await askPolitely(pass, definition, record, doubt.step);
+  if (typeof answer === 'string') return undefined;
+  const next = insteadOfReview(record, definition, answer, pass.storeClient.stamp());
+  return next && verdictMove(record, next, answer);
 }
 
 type Answer = Verification & { readonly error?: unknown };

@@ -72,6 +72,20 @@ it.each([
   },
 );
 
+it('does not hurry back to a provider that the pass has spared', async () => {
+  vi.useFakeTimers();
+  const store = memoryStore();
+  const verify = vi.fn(() => Promise.reject(new Error('429')));
+  const operation = defineOperation({ name: 'pay', store, safeToRerun: false, verify });
+  for (let key = 0; key < 300; key++)
+    await operation.run({ scope: 's', key, payload: null }, () => JSON.parse('{')).catch(() => {});
+  vi.setSystemTime(Date.now() + 600_000);
+  start({ store, operations: [operation], intervalSeconds: 60 });
+  await vi.advanceTimersByTimeAsync(59_000);
+  expect(verify.mock.calls.length).toBeGreaterThanOrEqual(5);
+  expect(verify.mock.calls.length).toBeLessThan(15);
+});
+
 it('refuses wrong options at once, and a Lambda sandbox', () => {
   const store = memoryStore();
   expect(() => startReconciler({ store, intervalSeconds: 0 })).toThrow(/intervalSeconds is 0/);
