@@ -8,7 +8,7 @@ import { escalatesAtMs } from './schedule.js';
 export const DEFAULT_ESCALATE_AFTER_MS = 3_600_000;
 /**
  * The age at which the alarm calls a person, who may then do the work by hand. By that time the
- * record must be in review, where `absent` cannot run it again.
+ * record is in review, where `absent` cannot run it again, unless it was tried within the last hour.
  */
 export const ALARM_AGE_MS = 2 * DEFAULT_ESCALATE_AFTER_MS;
 

@@ -1,4 +1,5 @@
 // A record that is in review only for want of an answer, or of a retry, is still looked after.
+import { doubtIn } from './abandoned.js';
 import { advance, escalate, type Stamp } from './advance.js';
 import { type HistoryEntry, type Note, RECONCILER, showsEffect } from './history.js';
 import { escalationOf, reviewCauseOf } from './history-queries.js';
@@ -26,6 +27,8 @@ export function recheckOf(record: OperationRecord, nowMs: number): Recheck | und
   const escalation = escalationOf(record);
   if (!escalation || obstacleIn(record) || nowMs < rechecksAtMs(record)) return undefined;
   if (isAbandonedHalfDone(record)) return record.terms.resumable && { task: 'resume' };
+  const doubt = escalation.cause === 'abandoned' && doubtIn(record);
+  if (doubt) return { task: 'verify', ...doubt };
   if (!isUnanswered(record, escalation) || !isUnsafeAt(record, nowMs)) return undefined;
   const unsafe = stepsIn(record, 'started').find(([, step]) => nowMs >= step.safeUntilMs);
   return { task: 'verify', step: unsafe?.[0] };
@@ -42,7 +45,9 @@ export function applyRecheck(
   stamp: Stamp,
 ): OperationRecord {
   const { verdict, step, evidence } = verification;
-  if (verdict === 'absent' || verdict === 'pending' || verdict === 'error') {
+  // `ambiguous` tells nothing, and must not close a review that a retry could end.
+  const isMoot = verdict === 'ambiguous' && reviewCauseOf(record) === 'abandoned';
+  if (isMoot || verdict === 'absent' || verdict === 'pending' || verdict === 'error') {
     const reason = verdict === 'absent' ? 'verify now finds no effect' : undefined;
     // One entry for each verdict, or else these would push the rest out of the history.
     const history = record.history.filter(

@@ -47,8 +47,13 @@ export function applyVerification(
 
   switch (verdict) {
     case 'correct': {
-      if (step !== undefined)
-        return reopen({ ...record, steps: withStepDone(record, step, resultJson) }, note, stamp);
+      if (step !== undefined) {
+        const steps = withStepDone(record, step, resultJson);
+        // The time spent on this step says nothing of whether `resume` can do the rest.
+        const resumingSinceMs = record.resumingSinceMs && nowMs;
+        const delivery = afterArrival(record);
+        return reopen({ ...record, steps, resumingSinceMs, delivery }, note, stamp);
+      }
       const left = unfinishedSteps(record, policy).join(', ');
       if (left)
         return review(`verify found the effect, but these steps have not finished: ${left}`);

@@ -64,7 +64,13 @@ function ownGrounds(escalation: Escalation): string | undefined {
     return (isVerdict && verdictGrounds(escalation, lookup)) || workersGrounds(escalation);
   }
   if (account.record.compensation) return compensationGrounds(escalation);
-  if (lookup) return verdictGrounds(escalation, lookup);
+  if (lookup) {
+    // Work that is safe to repeat is asked about once nobody has come, and `correct` is acted on.
+    const isLastLook = account.record.state !== 'manual_review' && lookup.verdict !== 'correct';
+    const wasSafe = unknownIn(escalation.after, by.startedAtMs - 2 * SKEW_MS).length === 0;
+    const unasked = isLastLook && wasSafe && unaskedGrounds(escalation);
+    return unasked || verdictGrounds(escalation, lookup);
+  }
   const hasResumed = account.runs.at(-1)?.by === by;
   return (
     (hasResumed && workersGrounds(escalation)) ||
