@@ -19,3 +19,15 @@ export interface Sender {
     options?: { readonly signal?: AbortSignal | undefined },
   ): Promise<(Error | undefined)[]>;
 }
+
+/** SQS's `ChangeMessageVisibilityBatch`, for the queue with this ARN. */
+export type HideMessages = (
+  queueArn: string,
+  entries: { Id: string; ReceiptHandle: string; VisibilityTimeout: number }[],
+  signal: AbortSignal,
+) => Promise<{ Failed?: { Code?: string | undefined }[] | undefined }>;
+
+/** A sender through which a consumer can also hide its failed messages, and so load no SDK. */
+export interface HidingSender extends Sender {
+  readonly hideSqsMessages: HideMessages;
+}

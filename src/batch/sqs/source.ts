@@ -1,21 +1,20 @@
 import type { SQSEvent, SQSRecord } from 'aws-lambda';
 import { invalidUse } from '../../core/errors.js';
-import { lazySqs } from '../../messaging/aws/clients.js';
 import { refuseDurable } from '../../runtime/context.js';
 import type { Source } from '../source.js';
-import { hide } from './hide.js';
+import { hider } from './hide.js';
 import type { QueueOptions } from './options.js';
 import { checkPartialResponses, partialResponse } from './partial-batch.js';
 import { delaysOf } from './visibility.js';
 
 export function sqsSource({ client, reportBatchItemFailures }: QueueOptions): Source<SQSRecord> {
-  const sqs = lazySqs(client);
+  const hide = hider(client);
   return {
     recordsOf,
     idOf: (record) => record.messageId,
     groupOf: fifoGroupOf,
     scheduleRetries: (unfinished, invocation) =>
-      hide(delaysOf(unfinished, invocation.env), sqs, invocation),
+      hide(delaysOf(unfinished, invocation.env), invocation),
     respond(unfinished, records) {
       const response = partialResponse(unfinished);
       checkPartialResponses(response, records, reportBatchItemFailures);

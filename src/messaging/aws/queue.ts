@@ -40,3 +40,8 @@ export async function sendToQueue(
       : entryError(Failed.find((entry) => entry.Id === Id)?.Code),
   );
 }
+
+export function queueUrlAt({ origin }: URL, queueArn: string): string {
+  const [, , , , account, name] = queueArn.split(':');
+  return `${origin}/${account}/${name}`;
+}

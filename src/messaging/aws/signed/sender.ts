@@ -1,5 +1,6 @@
-import type { Sender } from '../../port.js';
+import type { HidingSender, Sender } from '../../port.js';
 import { batchingSender } from '../batching.js';
+import { queueUrlAt } from '../queue.js';
 import { signedApi } from './api.js';
 import type { Service, SettingsOf } from './settings.js';
 
@@ -19,4 +20,16 @@ export function signedSender(settingsOf: SettingsOf): Sender {
     sendMessageBatch: (input, signal) => sqs('SendMessageBatch', input, signal),
     putEvents: (Entries, signal) => eventBridge('PutEvents', { Entries }, signal),
   });
+}
+
+/** The same sender, for a store that must never load the SDK. */
+export function signedHidingSender(settingsOf: SettingsOf): HidingSender {
+  const sqs = signedApi(SQS, settingsOf);
+  return {
+    ...signedSender(settingsOf),
+    async hideSqsMessages(queueArn, Entries, signal) {
+      const QueueUrl = queueUrlAt((await settingsOf(SQS)).endpoint, queueArn);
+      return sqs('ChangeMessageVisibilityBatch', { QueueUrl, Entries }, signal);
+    },
+  };
 }

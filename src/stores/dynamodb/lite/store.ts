@@ -1,5 +1,5 @@
 import { checkOptions, type Rule } from '../../../checks/options.js';
-import { signedSender } from '../../../messaging/aws/signed/sender.js';
+import { signedHidingSender } from '../../../messaging/aws/signed/sender.js';
 import { STORE_RULES, type StoreOptions } from '../options.js';
 import { type DynamoStore, storeOver } from '../store.js';
 import { type CredentialProvider, environmentSettings } from './settings.js';
@@ -35,6 +35,6 @@ export function dynamoStore(options: DynamoStoreOptions = {}): DynamoStore {
     credentials: aProvider,
   });
   const settingsOf = environmentSettings(credentials);
-  const { sender = signedSender(settingsOf) } = options;
+  const { sender = signedHidingSender(settingsOf) } = options;
   return storeOver(liteTransport(settingsOf), { ...options, sender });
 }
