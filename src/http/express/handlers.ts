@@ -5,9 +5,23 @@ import { processWide } from '../../runtime/process-wide.js';
 import type { WatchedRoute } from '../node/watched-route.js';
 
 export type Next = (error?: unknown) => void;
-type Handler = (request: object, response: unknown, next: Next) => unknown;
+type Handler = (request: Routed, response: unknown, next: Next) => unknown;
+
+/**
+ * Where a request that holds a claim keeps its `Watch`. A `WeakMap` would keep each request until
+ * V8's next full collection, and so would accessors that are made for one request.
+ */
+const WATCH: unique symbol = Symbol.for('semel.express-watch');
+
+interface Watch extends Pick<Routed, 'route' | 'params'> {
+  /** More than one if a request is guarded for several operations, the outermost first. */
+  readonly watchers: WatchedRoute[];
+  /** A handler has left the request for another to answer. */
+  wasPassedOn?: true;
+}
 
 export interface Routed {
+  readonly [WATCH]?: Watch;
   readonly method?: string | undefined;
   route?: { readonly stack: { handle: Handler; readonly method?: string }[] } | undefined;
   params?: unknown;
@@ -15,57 +29,55 @@ export interface Routed {
   next?: Next | undefined;
 }
 
-const shared = processWide('express', () => ({
-  /** Each with the handler that it had. */
-  wrappedLayers: new WeakMap<object, Handler>(),
-  /** More than one if a request is guarded for several operations, the outermost first. */
-  watchers: new WeakMap<object, WatchedRoute[]>(),
-  /** The `watchers` of requests that a handler has left for another to answer. */
-  passedOn: new WeakSet<readonly WatchedRoute[]>(),
-}));
+/** Each with the handler that it had. */
+const wrappedLayers = processWide('express-layers', () => new WeakMap<object, Handler>());
+
+const WATCHED_MEMBERS = {
+  // Express sets this for each further route that the request is passed on to.
+  route: onSet('route', ({ route }) => wrapLayers(route)),
+  // And this for anything else, such as the error handler to which an earlier timeout has turned.
+  params: onSet('params', ({ watchers }) => loseSight(watchers)),
+};
 
 /** Whether exactly one handler comes after `guard` in the request's route. */
 export function isRouteNext({ route, method }: Routed, guard: unknown): boolean {
   const handlers = (route?.stack ?? [])
     .filter((layer) => !layer.method || layer.method === method?.toLowerCase())
-    .map((layer) => shared.wrappedLayers.get(layer) ?? layer.handle)
+    .map((layer) => wrappedLayers.get(layer) ?? layer.handle)
     .filter((handler) => handler.length <= 3);
   return handlers.at(-2) === guard;
 }
 
-export function wasPassedOn(request: object): boolean {
-  return shared.passedOn.has(shared.watchers.get(request) ?? []);
+export function wasPassedOn(request: Routed): boolean {
+  return request[WATCH]?.wasPassedOn === true;
 }
 
 /** Tells `watcher` what the handlers do with this request from here on. */
 export function watchHandlers(request: Routed, watcher: WatchedRoute): void {
-  const outer = shared.watchers.get(request);
-  if (outer) return void outer.push(watcher);
-  const watchers = [watcher];
-  shared.watchers.set(request, watchers);
-  if (request.next) request.next = watchedNext(watchers, request.next);
+  const outer = request[WATCH];
+  if (outer) return void outer.watchers.push(watcher);
+  const watch: Watch = { route: request.route, params: request.params, watchers: [watcher] };
+  Object.defineProperty(request, WATCH, { value: watch });
+  Object.defineProperties(request, WATCHED_MEMBERS);
+  if (request.next) request.next = watchedNext(watch, request.next);
   wrapLayers(request.route);
-  // Express sets this for each further route that the request is passed on to.
-  onSet(request, 'route', wrapLayers);
-  // And this for anything else, such as the error handler to which an earlier timeout has turned.
-  onSet(request, 'params', () => loseSight(watchers));
 }
 
-function onSet<TName extends keyof Routed>(
-  request: Routed,
+function onSet<TName extends 'route' | 'params'>(
   name: TName,
-  listener: (value: Routed[TName]) => void,
-): void {
-  let value = request[name];
-  Object.defineProperty(request, name, {
+  listener: (watch: Watch) => void,
+): PropertyDescriptor {
+  return {
     configurable: true,
     enumerable: true,
-    get: () => value,
-    set(next: Routed[TName]) {
-      value = next;
-      listener(next);
+    get(this: { [WATCH]: Watch }) {
+      return this[WATCH][name];
     },
-  });
+    set(this: { [WATCH]: Watch }, value: Watch[TName]) {
+      this[WATCH][name] = value;
+      listener(this[WATCH]);
+    },
+  };
 }
 
 /** Until the next wrapped handler is called, if that comes before the response. */
@@ -76,17 +88,18 @@ function loseSight(watchers: readonly WatchedRoute[]): void {
 function wrapLayers(route: Routed['route']): void {
   for (const layer of route?.stack ?? []) {
     // Express knows an error handler by its four parameters.
-    if (shared.wrappedLayers.has(layer) || layer.handle.length > 3) continue;
-    shared.wrappedLayers.set(layer, layer.handle);
+    if (wrappedLayers.has(layer) || layer.handle.length > 3) continue;
+    wrappedLayers.set(layer, layer.handle);
     layer.handle = watched(layer.handle);
   }
 }
 
 function watched(handler: Handler): Handler {
   return (request, response, next) => {
-    const watchers = shared.watchers.get(request);
-    if (!watchers) return handler(request, response, next);
-    const passOn = watchedNext(watchers, next);
+    const watch = request[WATCH];
+    if (!watch) return handler(request, response, next);
+    const { watchers } = watch;
+    const passOn = watchedNext(watch, next);
     const fail = (error: unknown): void => passOn(error || new Error('Rejected promise'));
     for (const watcher of watchers) watcher.isOutOfSight &&= watcher.response.hasStarted;
     try {
@@ -103,11 +116,12 @@ function watched(handler: Handler): Handler {
   };
 }
 
-function watchedNext(watchers: readonly WatchedRoute[], next: Next): Next {
+function watchedNext(watch: Watch, next: Next): Next {
+  const { watchers } = watch;
   let passed: unknown;
   return (error) => {
     if (!error || error === 'route' || error === 'router') {
-      if (!watchers.at(-1)?.response.hasStarted) shared.passedOn.add(watchers);
+      if (!watchers.at(-1)?.response.hasStarted) watch.wasPassedOn = true;
       loseSight(watchers);
       return next(error);
     }

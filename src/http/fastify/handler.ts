@@ -162,7 +162,7 @@ function watchReply(reply: Reply, watcher: WatchedRoute, failed: (error: unknown
   const { send } = reply;
   let sends = 0;
   let haveHooksBegun = false;
-  reply.send = (payload) => {
+  function watchedSend(payload?: unknown): unknown {
     if (payload instanceof Error) failed(payload);
     // The error handler sends again, when a serializer or an `onSend` hook has thrown.
     else if (sends > 0 && !reply.sent && reply.statusCode >= 400) watcher.isOutOfSight = true;
@@ -171,10 +171,11 @@ function watchReply(reply: Reply, watcher: WatchedRoute, failed: (error: unknown
     // An error goes to the error handler first, which sends again.
     haveHooksBegun ||= !(payload instanceof Error);
     return send.call(reply, payload);
-  };
+  }
   // `await reply` waits until the response has gone out, which it does only after the handler ends.
-  // biome-ignore lint/suspicious/noThenProperty: Fastify's reply has one.
-  reply.then = (fulfilled) => void watcher.response.ended.then(() => fulfilled());
+  const then: Reply['then'] = (fulfilled) => void watcher.response.ended.then(() => fulfilled());
+  // Not assigned as literals, for the reason that `HeldResponse` gives.
+  Object.assign(reply, { send: watchedSend, then });
 }
 
 function headersOf(reply: Reply, payload: unknown): OutgoingHttpHeaders {

@@ -57,7 +57,9 @@ export class HeldResponse {
     methods.flushHeaders = this.#whileHeld(flushHeaders, () => this.#start());
     methods.setHeader = this.#whileHeld(setHeader, (...args) => this.#setHeader(args));
     methods.write = this.#whileHeld(write, (...args) => this.#write(args));
-    methods.end = (...args) => this.#end(args);
+    // Not a function literal. V8 keeps one that is assigned to a property until its next full
+    // collection, and with it the whole request.
+    methods.end = this.#end.bind(this);
     // A stream that was piped here stops when the client hangs up, and never calls `end`.
     raw.on('unpipe', () => raw.destroyed && this.abandon());
   }
@@ -178,7 +180,7 @@ export class HeldResponse {
     this.#original.write.call(this.#raw, Buffer.concat(this.#chunks.splice(0)));
   }
 
-  #end(args: unknown[]): unknown {
+  #end(...args: unknown[]): unknown {
     const raw = this.#raw;
     if (this.#isReleased) return this.#isDismissed ? raw : this.#endUnheld(args);
     if (this.hasEnded) return raw;
