@@ -8,6 +8,8 @@ const entryPoints = {
   worker: '../../infra/local/worker.ts',
   semel: './handlers/semel.ts',
   reconciler: './handlers/reconciler.ts',
+  shifted: './handlers/shifted.ts',
+  operator: './handlers/operator.ts',
   sql: './handlers/sql.ts',
   powertools: './handlers/powertools.ts',
 };

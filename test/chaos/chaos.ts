@@ -4,6 +4,8 @@ import { InvalidArgumentError, Option, program } from 'commander';
 import { bundleAll } from './bundle.js';
 import { planOf } from './plan.js';
 import { describeLibrary, describeRun, tableOf, type Variants } from './report.js';
+import { runReviewTrial } from './review/trial.js';
+import { describeReview, reviewFailuresOf } from './review/verdict.js';
 import { runSqlTrial, SQL_SERVERS } from './sql/trial.js';
 import { type Library, limitSeconds, type Outcome, runTrial } from './trial.js';
 import { failuresOf } from './verdict.js';
@@ -31,7 +33,7 @@ const options = program
   .option('--safe-to-rerun', 'tell Semel, wrongly, that a charge may be repeated', false)
   .option('--lookup-first', 'have the Powertools handler ask the provider before it charges', false)
   .addOption(
-    new Option('--steps', 'charge and ship in steps, with resume and confirm')
+    new Option('--steps', 'charge and ship in steps, with resume, confirm and reviews')
       .default(false)
       .implies({ only: 'semel' }),
   )
@@ -59,7 +61,8 @@ const plan = planOf(options.operations, options.seed);
 if (options.store) process.exit((await runSqlTrial(options.store, plan)) ? 0 : 1);
 
 const libraries = options.only ? [options.only] : LIBRARIES;
-const boundSeconds = libraries.length * (limitSeconds(plan) + GRACE_SECONDS);
+const boundSeconds =
+  (libraries.length + Number(options.steps)) * (limitSeconds(plan) + GRACE_SECONDS);
 setTimeout(() => {
   console.error(`FAILED: the run was stuck, and was ended after ${boundSeconds} s.`);
   process.exit(1);
@@ -80,6 +83,11 @@ for (const library of libraries) {
 
 console.log(`\n${tableOf(outcomes)}\n`);
 const failures = [...outcomes].flatMap(([library, outcome]) => failuresOf(library, outcome));
+if (options.steps) {
+  const review = await runReviewTrial(options.seed, bundlePath);
+  console.log(`${describeReview(review)}\n`);
+  failures.push(...reviewFailuresOf(review));
+}
 for (const failure of failures) console.log(`FAILED: ${failure}.`);
 if (failures.length === 0 && outcomes.has('semel')) {
   console.log(`Passed: with Semel, the ledger has each of the ${plan.orders.length} orders once.`);

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { audit } from './audit.js';
 import { FAULT_KINDS, planOf } from './plan.js';
+import { reviewFailuresOf } from './review/verdict.js';
 import { failuresOf } from './verdict.js';
 
 const orders = ['a', 'b'].map((orderId) => ({ orderId, amountCents: 100 }));
@@ -43,6 +44,40 @@ describe('the chaos verdict', () => {
     ['the queue was not empty', { drained: false }],
   ])('fails a clean ledger for the reason "%s"', (reason, changes) => {
     expect(judge('semel', clean, changes)).toEqual([expect.stringContaining(reason)]);
+  });
+});
+
+describe('the verdict on reviews', () => {
+  const allHit = { workers: hits, reconciler: hits, operator: hits };
+  const judgeReview = (changes) =>
+    reviewFailuresOf({
+      ...audit(orders, clean),
+      ...{ confirmed: 1, absent: 1, sentBack: 1, doneByHand: 1, hits: allHit },
+      ...{ chargedInReview: [], leftInReview: [], parcels: { duplicated: [], lost: [] } },
+      ...changes,
+    });
+  const undropped = { ...hits, storeDrops: 0, providerDrops: 0 };
+
+  it('passes a run that took every path and harmed no order', () => {
+    expect(judgeReview({})).toEqual([]);
+  });
+
+  it.each([
+    ['no recheck took a record out', { confirmed: 0 }],
+    ['no record heard absent', { absent: 0 }],
+    ['no order was charged after it was sent back', { sentBack: 0 }],
+    ['no order that was charged by hand', { doneByHand: 0 }],
+    ['no SIGKILL hit the operator', { hits: { ...allHit, operator: { ...hits, kills: 0 } } }],
+    ['no call of the reconciler', { hits: { ...allHit, reconciler: undropped } }],
+    ['1 charged before they were sent back', { chargedInReview: ['a'] }],
+    ['1 left in review', { leftInReview: ['a'] }],
+    ['1 charged more than once', audit(orders, [...clean, charge('a')])],
+    ['1 never charged', audit(orders, [charge('a')])],
+    ['1 charged wrongly', audit(orders, [...clean, charge('c')])],
+    ['1 shipped more than once', { parcels: { duplicated: ['a'], lost: [] } }],
+    ['1 never shipped', { parcels: { duplicated: [], lost: ['a'] } }],
+  ])('fails for the reason "%s"', (reason, changes) => {
+    expect(judgeReview(changes)).toEqual([expect.stringContaining(reason)]);
   });
 });
 

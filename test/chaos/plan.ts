@@ -8,11 +8,12 @@ export interface Order {
 
 /**
  * - `claim`: the first DynamoDB call of an invocation that holds the order.
+ * - `write`: an invocation's first conditional write, for a process that reads before it.
  * - `provider`: the call to the provider about the order.
  * - `report`: that process's next DynamoDB call after the provider has answered.
  * - `anytime`: `delayMs` after the first of these, whatever the process is doing.
  */
-export type Moment = 'claim' | 'provider' | 'report' | 'anytime';
+export type Moment = 'claim' | 'write' | 'provider' | 'report' | 'anytime';
 
 /**
  * - `kill-before`, `kill-after`: SIGKILL, before the service hears the call or after it has acted.

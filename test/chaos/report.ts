@@ -68,9 +68,10 @@ const ROWS: Record<string, (outcome: Outcome) => number | undefined> = {
   Seconds: (o) => o.seconds,
 };
 
+export const line = (label: string, cells: unknown[]) =>
+  label.padEnd(42) + cells.map((cell) => String(cell ?? '-').padStart(12)).join('');
+
 export function tableOf(outcomes: ReadonlyMap<Library, Outcome>): string {
-  const line = (label: string, cells: unknown[]) =>
-    label.padEnd(42) + cells.map((cell) => String(cell ?? '-').padStart(12)).join('');
   return [
     line('', [...outcomes.keys()]),
     ...Object.entries(ROWS).map(([label, cell]) => line(label, [...outcomes.values()].map(cell))),

@@ -25,9 +25,13 @@ export function failuresOf(library: Library, outcome: Outcome): string[] {
     'never shipped': parcels?.lost ?? [],
     'flagged by a spot check': spotChecks?.flagged ?? [],
   };
-  for (const [harm, ids] of library === 'semel' ? Object.entries(harms) : []) {
-    if (ids.length > 0)
-      failures.push(`${ids.length} ${harm}, such as ${ids.slice(0, IDS_SHOWN).join(', ')}`);
-  }
+  if (library === 'semel') failures.push(...describeHarms(harms));
   return failures.map((failure) => `${library}: ${failure}`);
+}
+
+/** A line for each harm that has met an order. */
+export function describeHarms(harms: Record<string, readonly string[]>): string[] {
+  return Object.entries(harms)
+    .filter(([, ids]) => ids.length > 0)
+    .map(([harm, ids]) => `${ids.length} ${harm}, such as ${ids.slice(0, IDS_SHOWN).join(', ')}`);
 }

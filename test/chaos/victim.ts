@@ -34,6 +34,8 @@ interface Invocation {
   killed?: true;
 }
 
+const CONDITIONAL_WRITE = /"ConditionExpression"|"Statement":"(INSERT|UPDATE) /;
+
 type Service = 'storeDrops' | 'providerDrops';
 type Interference = { drop?: Drop; beforeReply?(): void };
 
@@ -85,8 +87,10 @@ export async function startVictim(options: VictimOptions) {
     return { drop: action === 'drop-request' ? 'request' : 'response' };
   }
 
-  function onStoreCall(invocation: Invocation): Interference {
-    const slot = invocation.armed.find(({ fault }) => fault);
+  function onStoreCall(invocation: Invocation, body: Buffer): Interference {
+    const slot = invocation.armed.find(
+      ({ fault }) => fault && (fault.moment !== 'write' || CONDITIONAL_WRITE.test(body.toString())),
+    );
     const interference = slot ? strike(invocation, slot) : {};
     return invocation.blackout ? { drop: 'response', ...interference } : interference;
   }
@@ -130,7 +134,7 @@ export async function startVictim(options: VictimOptions) {
     providerExchanges: provider.exchanges,
     /** `slots` hold the faults of the orders in the event. */
     async invoke<Result>(event: unknown, slots: Slot[] = []): Promise<Result> {
-      const early = ({ fault }: Slot) => fault?.moment === 'claim' || fault?.moment === 'anytime';
+      const early = ({ fault }: Slot) => ['claim', 'write', 'anytime'].includes(fault?.moment);
       const invocation: Invocation = { armed: slots.filter(early) };
       current = invocation;
       try {
