@@ -6,6 +6,7 @@ import {
   recordToText,
   unreadableRecord,
 } from '../../store/codec.js';
+import { joinPayload, splitPayload } from '../large-payload.js';
 import type { SqlValue } from './database.js';
 
 /** Drivers give MySQL's binary columns as bytes. */
@@ -17,10 +18,13 @@ export interface Row {
   readonly revision: Text;
   readonly format: number;
   readonly body: Text;
+  /** Absent if the column was not read. */
+  readonly payload?: Text | null;
 }
 
-export const READ_COLUMNS = 'id, revision, format, body';
-export const WRITE_COLUMNS = [
+export const READ_COLUMNS_BUT_PAYLOAD = 'id, revision, format, body';
+export const READ_COLUMNS = `${READ_COLUMNS_BUT_PAYLOAD}, payload`;
+export const ALL_COLUMNS = [
   'id',
   'revision',
   'format',
@@ -28,8 +32,11 @@ export const WRITE_COLUMNS = [
   'lane',
   'due_at_ms',
   'expires_at_ms',
+  'payload',
 ] as const;
-export const CHANGING_COLUMNS = WRITE_COLUMNS.slice(1);
+const COLUMNS_BUT_PAYLOAD = ALL_COLUMNS.slice(0, -1);
+
+export type Column = (typeof ALL_COLUMNS)[number];
 
 /** A row to write. */
 export interface Swap {
@@ -37,21 +44,33 @@ export interface Swap {
   readonly revision: string;
   /** The revision that must be stored. Without one, the id must be free. */
   readonly previous: string | undefined;
-  /** In the order of `WRITE_COLUMNS`. */
+  /** Otherwise it has no value for that column, and leaves it alone. */
+  readonly setsPayload: boolean;
+  /** In the order of `ALL_COLUMNS`. */
   readonly values: readonly SqlValue[];
-  readonly bodyBytes: number;
+  readonly bytes: number;
+}
+
+/** The columns of one statement, the id first. Either all its swaps set the payload, or none. */
+export function columnsOf(swaps: readonly Swap[]): readonly Column[] {
+  return swaps[0]?.setsPayload ? ALL_COLUMNS : COLUMNS_BUT_PAYLOAD;
 }
 
 /** The body is bytes: a JSON column would reorder keys, and a text column depends on its charset. */
 export function swapOf(previous: OperationRecord | undefined, next: OperationRecord): Swap {
   const { id, revision, due, expiresAtMs = null } = next;
-  const body = Buffer.from(recordToText(next));
+  const { rest, payloadJson } = splitPayload(previous, next);
+  const body = Buffer.from(recordToText(rest));
+  const payload = payloadJson ? Buffer.from(payloadJson) : null;
+  const setsPayload = payloadJson !== undefined;
+  const values = [id, revision, FORMAT, body, due?.lane ?? null, due?.atMs ?? null, expiresAtMs];
   return {
     key: id,
     revision,
     previous: previous?.revision,
-    values: [id, revision, FORMAT, body, due?.lane ?? null, due?.atMs ?? null, expiresAtMs],
-    bodyBytes: body.length,
+    setsPayload,
+    values: setsPayload ? [...values, payload] : values,
+    bytes: body.length + (payload?.length ?? 0),
   };
 }
 
@@ -61,7 +80,7 @@ export function recordOf(row: Row): OperationRecord {
   const record = recordFromText(id, textOf(row.body));
   if (record.revision !== textOf(row.revision))
     throw unreadableRecord(id, 'its body belongs to another revision');
-  return record;
+  return joinPayload(record, row.payload && textOf(row.payload));
 }
 
 const decoder = new TextDecoder();

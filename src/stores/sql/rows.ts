@@ -3,6 +3,7 @@ import { scanPage } from '../../store/scan-page.js';
 import { plain, type SqlSession, type SqlValue } from './database.js';
 import { type Dialect, repeated, type Swapped } from './dialect.js';
 import {
+  ALL_COLUMNS,
   byId,
   READ_COLUMNS,
   type Row,
@@ -10,7 +11,6 @@ import {
   type Swap,
   type Text,
   textOf,
-  WRITE_COLUMNS,
 } from './row.js';
 
 /** Rows may be megabytes each, so a scan's page stays small whatever is asked for. */
@@ -28,8 +28,12 @@ export class Rows {
     this.#table = dialect.names.table;
   }
 
-  async read(ids: readonly string[], ending = ''): Promise<(Row | undefined)[]> {
-    const text = `SELECT ${READ_COLUMNS} FROM ${this.#table} WHERE id IN (${repeated('?', ids)}) ${ending}`;
+  async read(
+    ids: readonly string[],
+    ending = '',
+    columns = READ_COLUMNS,
+  ): Promise<(Row | undefined)[]> {
+    const text = `SELECT ${columns} FROM ${this.#table} WHERE id IN (${repeated('?', ids)}) ${ending}`;
     const found = byId(await this.#rows<Row>(text, ids));
     return ids.map((id) => found.get(id));
   }
@@ -51,9 +55,11 @@ export class Rows {
 
   /** Writes rows whatever is stored under their ids. */
   async put(swaps: readonly Swap[]): Promise<void> {
-    const tuples = repeated(`(${repeated('?', WRITE_COLUMNS)})`, swaps);
-    const text = `INSERT INTO ${this.#table} (${WRITE_COLUMNS.join(', ')}) VALUES ${tuples} ${this.#dialect.orOverwrite}`;
-    const values = swaps.flatMap((swap) => swap.values);
+    const tuples = repeated(`(${repeated('?', ALL_COLUMNS)})`, swaps);
+    const text = `INSERT INTO ${this.#table} (${ALL_COLUMNS.join(', ')}) VALUES ${tuples} ${this.#dialect.orOverwrite}`;
+    const values = swaps.flatMap(({ values, setsPayload }) =>
+      setsPayload ? values : [...values, null],
+    );
     await this.#session.execute(this.#dialect.statement(text, values));
   }
 

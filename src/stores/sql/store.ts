@@ -11,7 +11,15 @@ import type { SqlDatabase, SqlSession } from './database.js';
 import type { Dialect, Swapped } from './dialect.js';
 import { isMissingTable } from './errors.js';
 import { OpenTransaction } from './open-transaction.js';
-import { type Row, recordOf, type Swap, swapOf, textOf } from './row.js';
+import {
+  READ_COLUMNS,
+  READ_COLUMNS_BUT_PAYLOAD,
+  type Row,
+  recordOf,
+  type Swap,
+  swapOf,
+  textOf,
+} from './row.js';
 import { Rows } from './rows.js';
 import { type SqlTableOptions, TABLE_RULES } from './table.js';
 import { runTransaction } from './transaction.js';
@@ -66,19 +74,31 @@ export function sqlStore<TTx>(
   const rowsFor = (signal: AbortSignal | undefined): Rows => new Rows(dialect, sessionFor(signal));
 
   type Signalled<T> = T & { readonly signal: AbortSignal | undefined };
-  const read = gather<Signalled<{ key: string }>, Row | undefined>(
-    { maxCount: STATEMENT_LIMITS.maxCount },
-    (batch, signal) => rowsFor(signal).read(batch.map(({ key }) => key)),
-  );
+  const reads = (columns: string) =>
+    gather<Signalled<{ key: string }>, Row | undefined>(
+      { maxCount: STATEMENT_LIMITS.maxCount },
+      (batch, signal) =>
+        rowsFor(signal).read(
+          batch.map(({ key }) => key),
+          '',
+          columns,
+        ),
+    );
+  const [readWhole, readButPayload] = [reads(READ_COLUMNS), reads(READ_COLUMNS_BUT_PAYLOAD)];
   const batches = () =>
     gather<Signalled<Swap>, Swapped>(STATEMENT_LIMITS, (batch, signal) =>
       rowsFor(signal).swap(batch),
     );
-  const [create, replace] = [batches(), batches()];
+  // Only swaps of one kind can share a statement.
+  const [butPayload, withPayload] = [
+    { create: batches(), replace: batches() },
+    { create: batches(), replace: batches() },
+  ];
 
   async function write(swap: Swap, options: WriteOptions<never> = {}): Promise<WriteResult> {
     const { signal, attachments } = options;
     refuseWrites(attachments?.writes);
+    const { create, replace } = swap.setsPayload ? withPayload : butPayload;
     if (!attachments?.records.length)
       return resultOf(await (swap.previous === undefined ? create : replace)({ ...swap, signal }));
     return database
@@ -117,7 +137,8 @@ export function sqlStore<TTx>(
     sender,
     create: (record, options) => write(swapOf(undefined, record), options),
     replace: (previous, next, options) => write(swapOf(previous, next), options),
-    async get(id, { signal } = {}) {
+    async get(id, { signal, withoutPayload } = {}) {
+      const read = withoutPayload ? readButPayload : readWhole;
       // No id has this character, and PostgreSQL would refuse the whole batch for it.
       const row = id.includes('\0') ? undefined : await read({ key: id, signal });
       return row && recordOf(row);

@@ -6,7 +6,7 @@ import { recordOf, type Swap } from './row.js';
 /** What one statement may carry. A single row above the size goes alone. */
 export const STATEMENT_LIMITS = {
   maxCount: 100,
-  size: { maxBytes: 1024 * 1024, bytesOf: (swap: Swap): number => swap.bodyBytes },
+  size: { maxBytes: 1024 * 1024, bytesOf: (swap: Swap): number => swap.bytes },
 };
 
 /** Splits swaps into groups that each fit one statement. */
@@ -16,11 +16,11 @@ export function inStatements(swaps: readonly Swap[]): Swap[][] {
   let bytes = 0;
   for (const swap of swaps) {
     const last = groups.at(-1);
-    bytes += swap.bodyBytes;
+    bytes += swap.bytes;
     if (last && last.length < maxCount && bytes <= size.maxBytes) last.push(swap);
     else {
       groups.push([swap]);
-      bytes = swap.bodyBytes;
+      bytes = swap.bytes;
     }
   }
   return groups;

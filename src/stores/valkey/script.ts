@@ -16,12 +16,14 @@ if ARGV[2] ~= '' then
   end
   if #unfit > 1 then return unfit end
 end
-local function read(key)
+local function read(key, withoutPayload)
   local found = redis.call('HMGET', key, 'format', 'body')
   if redis.call('EXISTS', key) == 0 then return {'absent'} end
-  return {'found', found[1] or '', found[2] or ''}
+  local reply = {'found', found[1] or '', found[2] or ''}
+  if not withoutPayload then reply[4] = redis.call('HGET', key, 'payload') or '' end
+  return reply
 end
-if action == 'get' then return read(KEYS[2]) end
+if action == 'get' then return read(KEYS[2], ARGV[3]) end
 if action == 'due' then
   local rows = redis.call('ZRANGEBYLEX', index, ARGV[3], ARGV[4], 'LIMIT', 0, ARGV[5])
   for _, row in ipairs(rows) do
@@ -44,11 +46,13 @@ if action == 'write' then
   local holds = revision == ARGV[3] or (ARGV[3] == '' and redis.call('EXISTS', KEYS[2]) == 0)
   if not holds then return read(KEYS[2]) end
   for i = 2, #KEYS do
-    local at = 4 + (i - 2) * 5
-    local due, expiresAtMs = ARGV[at + 3], ARGV[at + 4]
+    local at = 4 + (i - 2) * 6
+    local due, expiresAtMs, payload = ARGV[at + 3], ARGV[at + 4], ARGV[at + 5]
     local formerDue = redis.call('HGET', KEYS[i], 'due')
     if formerDue then redis.call('ZREM', index, formerDue) end
     redis.call('HSET', KEYS[i], 'revision', ARGV[at], 'format', ARGV[at + 1], 'body', ARGV[at + 2], 'due', due)
+    if payload == '' then redis.call('HDEL', KEYS[i], 'payload')
+    elseif payload ~= 'keep' then redis.call('HSET', KEYS[i], 'payload', payload) end
     if due ~= '' then redis.call('ZADD', index, 0, due) end
     if expiresAtMs == '' then redis.call('PERSIST', KEYS[i]) else redis.call('PEXPIREAT', KEYS[i], expiresAtMs) end
   end

@@ -8,6 +8,7 @@ import type {
   Diagnosis,
   DuePage,
   DueQuery,
+  ReadOptions,
   ScanPage,
   ScanQuery,
   Store,
@@ -15,6 +16,7 @@ import type {
   WriteResult,
 } from '../../store/port.js';
 import { clientId } from '../client-id.js';
+import { joinPayload, splitPayload } from '../large-payload.js';
 import { aValkeyClient, evaluate, readAppendFsync, type ValkeyClient } from './client.js';
 import {
   APPEND_FSYNC,
@@ -97,16 +99,17 @@ export function valkeyStore(options: ValkeyStoreOptions): ValkeyStore {
   }
 
   async function write(
-    revision: string,
+    previous: OperationRecord | undefined,
     next: OperationRecord,
     { attachments }: WriteOptions<never> = {},
   ): Promise<WriteResult> {
     if (attachments) checkCommit(attachments);
-    const records = [next, ...(attachments?.records ?? [])];
-    const ids = records.map(({ id }) => id);
+    const attached = attachments?.records ?? [];
+    const ids = [next, ...attached].map(({ id }) => id);
+    const fields = [...fieldsOf(next, previous), ...attached.flatMap((record) => fieldsOf(record))];
     // Work starts after a create or a read. To refuse a later write would only lose its result.
-    const mayRefuse = revision === '';
-    const reply = await call('write', ids, [revision, ...records.flatMap(fieldsOf)], mayRefuse);
+    const mayRefuse = previous === undefined;
+    const reply = await call('write', ids, [previous?.revision ?? '', ...fields], mayRefuse);
     return reply[0] === 'written'
       ? { kind: 'written' }
       : { kind: 'conflict', current: recordIn(next.id, reply) };
@@ -123,8 +126,11 @@ export function valkeyStore(options: ValkeyStoreOptions): ValkeyStore {
     return { rows, cursor: rows.length === limit ? entries?.at(-1) : undefined };
   }
 
-  async function get(id: string): Promise<OperationRecord | undefined> {
-    return recordIn(id, await call('get', [id], []));
+  async function get(
+    id: string,
+    { withoutPayload }: ReadOptions = {},
+  ): Promise<OperationRecord | undefined> {
+    return recordIn(id, await call('get', [id], withoutPayload ? ['without payload'] : []));
   }
 
   async function scan({ limit, cursor = '0' }: ScanQuery): Promise<ScanPage> {
@@ -163,8 +169,8 @@ export function valkeyStore(options: ValkeyStoreOptions): ValkeyStore {
     name,
     address: `${clientId(client)}/${name}`,
     sender,
-    create: (record, writeOptions) => write('', record, writeOptions),
-    replace: (previous, next, writeOptions) => write(previous.revision, next, writeOptions),
+    create: (record, writeOptions) => write(undefined, record, writeOptions),
+    replace: write,
     get,
     due,
     scan,
@@ -182,14 +188,17 @@ function checkCommit({ writes }: { readonly writes: readonly unknown[] }): void 
 }
 
 /** In the order in which the script reads them. */
-function fieldsOf(record: OperationRecord): string[] {
+function fieldsOf(record: OperationRecord, previous?: OperationRecord): string[] {
   const { id, revision, due, expiresAtMs } = record;
+  const { rest, payloadJson } = splitPayload(previous, record);
   return [
     revision,
     String(FORMAT),
-    recordToText(record),
+    recordToText(rest),
     due ? `${dueKey(due.lane, Math.ceil(due.atMs))}:${id}` : '',
     expiresAtMs === undefined ? '' : String(Math.ceil(expiresAtMs)),
+    // An attached record has no `previous`, and must not inherit the payload of one that it overwrites.
+    previous && payloadJson === undefined ? 'keep' : (payloadJson ?? ''),
   ];
 }
 
@@ -198,8 +207,11 @@ function dueKey(lane: Lane, atMs: number): string {
   return `${lane}:${String(Math.min(atMs, Number.MAX_SAFE_INTEGER)).padStart(16, '0')}`;
 }
 
-function recordIn(id: string, [kind, format, body = '']: Reply): OperationRecord | undefined {
+function recordIn(
+  id: string,
+  [kind, format, body = '', payload]: Reply,
+): OperationRecord | undefined {
   if (kind === 'absent') return undefined;
   checkFormat(id, Number(format));
-  return recordFromText(id, body);
+  return joinPayload(recordFromText(id, body), payload);
 }

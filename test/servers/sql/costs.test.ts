@@ -69,7 +69,7 @@ describe.each(engines)('%s', (engine) => {
     const thousand = `(SELECT a.d * 100 + b.d * 10 + c.d AS n FROM ${digits} a, ${digits} b, ${digits} c) x`;
     let batches = 0;
     const add = (columns, where = 'TRUE') =>
-      db.query(`INSERT INTO semel_records
+      db.query(`INSERT INTO semel_records (id, revision, format, body, lane, due_at_ms, expires_at_ms)
         SELECT concat(${batches++}, '-', n), 'r', 1, 'b', ${columns} FROM ${thousand} WHERE ${where}`);
     await add("'work', 5, NULL", 'n < 100');
 

@@ -2,15 +2,7 @@
 import { plain, type SqlSession, type SqlValue, type Statement } from '../database.js';
 import { type Dialect, repeated, type Swapped } from '../dialect.js';
 import { isDuplicateKey } from '../errors.js';
-import {
-  byId,
-  CHANGING_COLUMNS,
-  READ_COLUMNS,
-  type Row,
-  type Swap,
-  textOf,
-  WRITE_COLUMNS,
-} from '../row.js';
+import { ALL_COLUMNS, byId, columnsOf, READ_COLUMNS, type Row, type Swap, textOf } from '../row.js';
 import { type TableNames, withSchema } from '../table.js';
 import { grammar } from './grammar.js';
 import { ddlOf, diagnose } from './schema.js';
@@ -34,8 +26,9 @@ export function mysqlDialect(names: TableNames): Dialect {
 
   /** A plain INSERT, since an upsert that changes nothing counts as one row too. */
   async function create(session: SqlSession, swaps: readonly Swap[]): Promise<Swapped[]> {
-    const tuples = repeated(`(${repeated('?', WRITE_COLUMNS)})`, swaps);
-    const text = `INSERT INTO ${table} (${WRITE_COLUMNS.join(', ')}) VALUES ${tuples}`;
+    const columns = columnsOf(swaps);
+    const tuples = repeated(`(${repeated('?', columns)})`, swaps);
+    const text = `INSERT INTO ${table} (${columns.join(', ')}) VALUES ${tuples}`;
     try {
       const values = swaps.flatMap((swap) => swap.values);
       await session.execute(statement(text, values));
@@ -53,15 +46,16 @@ export function mysqlDialect(names: TableNames): Dialect {
   }
 
   async function replace(session: SqlSession, swaps: readonly Swap[]): Promise<Swapped[]> {
+    const changing = columnsOf(swaps).slice(1);
     const choice = `CASE id ${swaps.map(() => 'WHEN ? THEN ?').join(' ')} END`;
     const choices = (pick: (swap: Swap) => SqlValue | undefined): SqlValue[] =>
       swaps.flatMap((swap) => [swap.key, pick(swap) ?? null]);
     // A small table would otherwise be scanned, which locks every row.
     const text = `UPDATE ${table} FORCE INDEX (PRIMARY)
-      SET ${CHANGING_COLUMNS.map((column) => `${column} = ${choice}`).join(', ')}
+      SET ${changing.map((column) => `${column} = ${choice}`).join(', ')}
       WHERE id IN (${repeated('?', swaps)}) AND revision = ${choice}`;
     const values = [
-      ...CHANGING_COLUMNS.flatMap((_, index) => choices((swap) => swap.values[index + 1])),
+      ...changing.flatMap((_, index) => choices((swap) => swap.values[index + 1])),
       ...swaps.map(({ key }) => key),
       ...choices((swap) => swap.previous),
     ];
@@ -84,7 +78,9 @@ export function mysqlDialect(names: TableNames): Dialect {
     }),
     create,
     replace,
-    orOverwrite: `ON DUPLICATE KEY UPDATE ${CHANGING_COLUMNS.map((column) => `${column} = VALUES(${column})`).join(', ')}`,
+    orOverwrite: `ON DUPLICATE KEY UPDATE ${ALL_COLUMNS.slice(1)
+      .map((column) => `${column} = VALUES(${column})`)
+      .join(', ')}`,
     // A plain SELECT reads the transaction's snapshot, which may be older than the row.
     latest: 'LOCK IN SHARE MODE',
     deleteExpired: (nowMs, limit) =>

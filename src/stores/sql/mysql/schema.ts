@@ -17,6 +17,7 @@ export function ddlOf({ table, dueIndex, expiryIndex }: TableNames): string[] {
   lane varbinary(32),
   due_at_ms double,
   expires_at_ms double,
+  payload longblob,
   INDEX ${dueIndex} (lane, due_at_ms, id),
   INDEX ${expiryIndex} (expires_at_ms)
 ) ENGINE = InnoDB`,
