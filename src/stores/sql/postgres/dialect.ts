@@ -3,20 +3,28 @@
 import { plain, type SqlSession, type SqlValue, type Statement } from '../database.js';
 import { type Dialect, repeated, type Swapped } from '../dialect.js';
 import {
+  ALL_COLUMNS,
   byId,
-  CHANGING_COLUMNS,
+  type Column,
+  columnsOf,
   READ_COLUMNS,
   type Row,
   type Swap,
-  WRITE_COLUMNS,
 } from '../row.js';
 import { type TableNames, withSchema } from '../table.js';
 import { grammar } from './grammar.js';
 import { diagnose, migrate } from './schema.js';
 
-const COLUMNS = WRITE_COLUMNS.join(', ');
-const CHANGING_VALUES = '?::text, ?::integer, ?::bytea, ?::text, ?::float8, ?::float8';
-const TYPED_VALUES = `?::text, ${CHANGING_VALUES}`;
+const TYPES: Record<Column, string> = {
+  id: 'text',
+  revision: 'text',
+  format: 'integer',
+  body: 'bytea',
+  lane: 'text',
+  due_at_ms: 'float8',
+  expires_at_ms: 'float8',
+  payload: 'bytea',
+};
 
 /**
  * A transaction gets an id at its first write. So a statement that starts with one is part of a
@@ -29,8 +37,12 @@ function statement(text: string, values: readonly SqlValue[], isFrequent = false
   return { text: text.replaceAll('?', () => `$${++count}`), values, isFrequent };
 }
 
-function assignmentsFrom(source: string): string {
-  return CHANGING_COLUMNS.map((column) => `${column} = ${source}.${column}`).join(', ');
+function placeholdersFor(columns: readonly Column[]): string {
+  return columns.map((column) => `?::${TYPES[column]}`).join(', ');
+}
+
+function assignmentsFrom(source: string, columns: readonly Column[]): string {
+  return columns.map((column) => `${column} = ${source}.${column}`).join(', ');
 }
 
 export function postgresDialect(names: TableNames): Dialect {
@@ -45,17 +57,18 @@ export function postgresDialect(names: TableNames): Dialect {
     swaps: readonly Swap[],
     condition = 'TRUE',
   ): Promise<Swapped[]> {
+    const columns = columnsOf(swaps);
     const isSingle = swaps.length === 1;
     const unseen = isSingle
-      ? `${TYPED_VALUES} WHERE NOT EXISTS (SELECT FROM seen)`
-      : `* FROM (VALUES ${repeated(`(${TYPED_VALUES})`, swaps)}) AS input (id)
+      ? `${placeholdersFor(columns)} WHERE NOT EXISTS (SELECT FROM seen)`
+      : `* FROM (VALUES ${repeated(`(${placeholdersFor(columns)})`, swaps)}) AS input (id)
           WHERE id NOT IN (SELECT id FROM seen)`;
     const text = `WITH seen AS (SELECT ${READ_COLUMNS} FROM ${table} WHERE id IN (${repeated('?', swaps)})),
       made AS (
-        INSERT INTO ${table} (${COLUMNS}) SELECT ${unseen} AND ${condition}
+        INSERT INTO ${table} (${columns.join(', ')}) SELECT ${unseen} AND ${condition}
         ON CONFLICT (id) DO NOTHING RETURNING id
       )
-      SELECT * FROM seen UNION ALL SELECT id, NULL, NULL, NULL FROM made`;
+      SELECT * FROM seen UNION ALL SELECT id, NULL, NULL, NULL, NULL FROM made`;
     const values = [...swaps.map(({ key }) => key), ...swaps.flatMap((swap) => swap.values)];
     const rows = byId((await session.rows(statement(text, values, isSingle))) as Row[]);
     return swaps.map(({ key }) => (rows.get(key)?.body === null ? 'written' : rows.get(key)));
@@ -66,15 +79,17 @@ export function postgresDialect(names: TableNames): Dialect {
     swaps: readonly Swap[],
     condition = 'TRUE',
   ): Promise<Swapped[]> {
+    const columns = columnsOf(swaps);
+    const changing = columns.slice(1);
     const [first] = swaps;
     if (first && swaps.length === 1) {
-      const text = `UPDATE ${table} SET (${CHANGING_COLUMNS.join(', ')}) = (${CHANGING_VALUES})
+      const text = `UPDATE ${table} SET (${changing.join(', ')}) = (${placeholdersFor(changing)})
         WHERE id = ? AND revision = ? AND ${condition}`;
       const values = [...first.values.slice(1), first.key, first.previous ?? null];
       return [(await session.execute(statement(text, values, true))) === 1 ? 'written' : undefined];
     }
-    const text = `UPDATE ${table} AS stored SET ${assignmentsFrom('input')}
-      FROM (VALUES ${repeated(`(${TYPED_VALUES}, ?::text)`, swaps)}) AS input (${COLUMNS}, previous)
+    const text = `UPDATE ${table} AS stored SET ${assignmentsFrom('input', changing)}
+      FROM (VALUES ${repeated(`(${placeholdersFor(columns)}, ?::text)`, swaps)}) AS input (${columns.join(', ')}, previous)
       WHERE stored.id = input.id AND stored.revision = input.previous AND ${condition}
       RETURNING stored.id`;
     const values = swaps.flatMap((swap) => [...swap.values, swap.previous ?? null]);
@@ -88,7 +103,7 @@ export function postgresDialect(names: TableNames): Dialect {
     afterDue: (atMs, id) => ({ text: '(due_at_ms, id) > (?, ?)', values: [atMs, id] }),
     create,
     replace,
-    orOverwrite: `ON CONFLICT (id) DO UPDATE SET ${assignmentsFrom('excluded')}`,
+    orOverwrite: `ON CONFLICT (id) DO UPDATE SET ${assignmentsFrom('excluded', ALL_COLUMNS.slice(1))}`,
     // Above READ COMMITTED, a write that meets a newer row fails, and nothing is read.
     latest: '',
     deleteExpired: (nowMs, limit) =>

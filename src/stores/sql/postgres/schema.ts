@@ -23,11 +23,12 @@ export function ddlOf({ table, dueIndex, expiryIndex }: TableNames): string[] {
   body bytea NOT NULL,
   lane text COLLATE "C",
   due_at_ms double precision,
-  expires_at_ms double precision
+  expires_at_ms double precision,
+  payload bytea
 ) WITH (${NEVER_TINY})`,
     // The default method takes longer than all the rest of a large write. Some servers have no other.
     `DO $$ BEGIN
-  EXECUTE 'ALTER TABLE ${table} ALTER body SET COMPRESSION lz4';
+  EXECUTE 'ALTER TABLE ${table} ALTER body SET COMPRESSION lz4, ALTER payload SET COMPRESSION lz4';
 EXCEPTION WHEN syntax_error OR feature_not_supported THEN NULL;
 END $$`,
     `CREATE INDEX IF NOT EXISTS ${dueIndex} ON ${table} (lane, due_at_ms, id) WHERE lane IS NOT NULL`,
