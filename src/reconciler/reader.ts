@@ -3,8 +3,6 @@ import type { StoreClient } from '../store/client.js';
 import { Gate } from './gate.js';
 
 export const MAX_READS_AT_ONCE = 8;
-/** Each small record widens the reads by this much. */
-const WIDTH_PER_READ = 0.25;
 const LARGE_LENGTH = 256 * 1024;
 
 /** The characters in those parts of a record whose size the user decides. */
@@ -24,8 +22,8 @@ export function isLarge(record: OperationRecord): boolean {
 
 /**
  * Reads the records of one pass. The index does not tell their sizes, so it reads one at a time
- * at first and after each large one, and more at once while they are small. It leaves out a job's
- * payload where the store can.
+ * at first and after each large one, and one more at once for each that is not large. It leaves
+ * out a job's payload where the store can.
  */
 export class Reader {
   readonly #storeClient: StoreClient;
@@ -38,8 +36,9 @@ export class Reader {
   get(id: string): Promise<OperationRecord | undefined> {
     const gate = this.#gate;
     return gate.run(async () => {
-      gate.width = Math.min(gate.width + WIDTH_PER_READ, MAX_READS_AT_ONCE);
-      const record = await this.#storeClient.get(id, { withoutPayload: true });
+      const record = await this.#storeClient.get(id, { withoutPayload: true }).finally(() => {
+        gate.width = Math.min(gate.width + 1, MAX_READS_AT_ONCE);
+      });
       if (record && isLarge(record)) gate.width = 1;
       return record;
     });

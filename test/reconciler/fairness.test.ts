@@ -127,3 +127,27 @@ it('a pass holds only a few large jobs at once', async () => {
   expect((await world.reconcile([report])).sent).toBe(20);
   expect(most).toBe(2);
 });
+
+it('a pass doubles its reads while the records are small', async () => {
+  const world = createWorld();
+  const report = world.define();
+  const queueUrl = 'https://sqs.us-east-1.amazonaws.com/1/jobs';
+  for (const key of keys(23)) await report.enqueue({ ...request, key, payload: 1, queueUrl });
+  const unread = new Set(keys(23).map((key) => report.idFor({ ...request, key })));
+  const waves = [];
+  let wave;
+  const { get } = world.store;
+  world.store.get = async (id, options) => {
+    if (!unread.delete(id)) return get(id, options);
+    if (!wave) waves.push(0);
+    wave ??= idle().then(() => {
+      wave = undefined;
+    });
+    waves[waves.length - 1]++;
+    await wave;
+    return get(id, options);
+  };
+  world.jump(120);
+  await world.reconcile([report]);
+  expect(waves).toEqual([1, 2, 4, 8, 8]);
+});
