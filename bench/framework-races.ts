@@ -49,7 +49,7 @@ const SMALL = { cents: 500, currency: 'eur' };
 const LARGE = {
   lines: Array.from({ length: 6500 }, (_, index) => ({ index, sku: randomUUID(), ...SMALL })),
 };
-const SMALL_CALLS = connectionString ? 80 : 500;
+const SMALL_CALLS = connectionString ? 160 : 500;
 const INPUTS: Input[] = [
   { title: 'small', calls: SMALL_CALLS },
   { title: 'small replay', calls: SMALL_CALLS, isReplay: true },
