@@ -40,11 +40,13 @@ export function claimCompensation(
   stamp: Stamp,
 ): OperationRecord {
   const done = record.compensation?.done ?? [];
-  const steps = Object.entries(record.steps ?? {})
+  const recorded = Object.entries(record.steps ?? {})
     .filter(([, step]) => step.state !== 'failed')
     .sort(([, a], [, b]) => a.startedAtMs - b.startedAtMs)
     .map(([name]) => name)
     .reverse();
+  // A step without an entry has no known start, and may be the latest.
+  const steps = [...unrecordedSteps(record), ...recorded];
   // A job that never started has done nothing to undo.
   const targets = record.attempts > 0 ? [...steps, WHOLE_OPERATION] : [];
   const running = targets.find((name) => compensable.has(name) && !done.includes(name));
@@ -75,7 +77,7 @@ function whatStands(
   steps: readonly string[],
   undone: readonly string[],
 ): string | undefined {
-  const left = [...steps, ...unrecordedSteps(record)].filter((name) => !undone.includes(name));
+  const left = steps.filter((name) => !undone.includes(name));
   if (left.length > 0)
     return `these steps have no compensate, so their effects stand: ${left.join(', ')}`;
   return record.safeUntilMs === ALWAYS_SAFE

@@ -171,6 +171,13 @@ it('so is an untraced step that may have acted', () => {
   expect(lastEntry(record).reason).toMatch(/effects stand: mail$/);
 });
 
+it('a step that may have acted without an entry is undone first, if it has a compensate', () => {
+  const done = report(withDoneStep(claimed(true), 'charge'), 'completed');
+  const asked = decided({ ...done, doubtedSteps: ['mail'] }, 'compensate');
+  const { compensation } = claimCompensation(asked, new Set(['charge', 'mail']), 1000, at(20_000));
+  expect(compensation).toEqual({ done: [], running: 'mail' });
+});
+
 it('a compensation may be run only while its claim stands', () => {
   const asked = decided(recordIn('completed'), 'compensate');
   const running = claimCompensation(asked, new Set(['*']), 1000, at(20_000));
