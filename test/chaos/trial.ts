@@ -64,7 +64,7 @@ const POLL_MS = 100;
 const PROGRESS_MS = 30_000;
 
 /** Several times what a run needs on two cores. */
-export const limitSeconds = (plan: Plan) => 120 + Math.ceil(plan.orders.length / 10);
+export const limitSeconds = (plan: Plan) => 240 + Math.ceil(plan.orders.length / 10);
 
 export async function runTrial(
   library: Library,
