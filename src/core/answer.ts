@@ -36,7 +36,7 @@ export type Answer = Settled | Held | Mismatch;
 /** The key was first used with another request. */
 export interface Mismatch {
   readonly kind: 'mismatch';
-  /** The request is the same, but the authorizer describes its caller differently. */
+  /** The request is the same, but it comes under other claims, or from another Lambda function. */
   readonly ofCaller?: true;
 }
 

@@ -180,7 +180,7 @@ export interface OperationRecord {
   readonly noPayload?: true | undefined;
   /** What must match even beside a custom fingerprint, such as a request's method and path. */
   readonly targetDigest?: string | undefined;
-  /** What the authorizer said of the caller beyond the scope, such as a token's tenant. */
+  /** What is known of the caller beyond the scope: a token's tenant, or an event's Lambda function. */
   readonly callerDigest?: string | undefined;
   /** The credentials of the latest attempt's request. Only their holder gets its cookies. */
   readonly credentialsDigest?: string | undefined;

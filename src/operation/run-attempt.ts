@@ -83,14 +83,16 @@ export async function identifyRequest<TSource>(
 /** One call of an edge for one operation: a Lambda invocation, or elsewhere one request. */
 export class Invocation extends Timing {
   readonly definition: Definition;
+  readonly context: InvocationContext | undefined;
   /** Set by `startInvocation`, where work that is left running could do harm. */
   strayWork: StrayWork | undefined;
-  /** A `verify` has timed out, so the rest of a batch does not spend its time on more. */
-  isVerifyHanging = false;
+  /** Once a `verify` has timed out, the rest of a batch does not spend its time on more. */
+  readonly verifyHealth = { isHanging: false };
 
   constructor(definition: Definition, context: InvocationContext | undefined) {
     super(definition, context);
     this.definition = definition;
+    this.context = context;
   }
 
   /**
@@ -133,7 +135,8 @@ export class Invocation extends Timing {
   /** For each record of a batch. Without a shared deadline, each gets a lease that starts now. */
   forRecord(): Invocation {
     if (this.timed) return this;
-    return Object.assign(new Invocation(this.definition, undefined), { strayWork: this.strayWork });
+    const { definition, strayWork, verifyHealth } = this;
+    return Object.assign(new Invocation(definition, undefined), { strayWork, verifyHealth });
   }
 
   /** Records the work as a job and sends it to its queue. A duplicate sends nothing. */

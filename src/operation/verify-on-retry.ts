@@ -18,7 +18,7 @@ export async function verifyOnRetry(
   const hasVerify = ({ step }: Question): boolean => verifierOf(definition, step) !== undefined;
   // Most of the time is kept for the work that may follow.
   const limitMs = Math.min(LIMIT_MS, (Math.min(deadlineMs, callerLeavesAtMs) - env.now()) / 3);
-  if (limitMs <= 0 || invocation.isVerifyHanging) return stored;
+  if (limitMs <= 0 || invocation.verifyHealth.isHanging) return stored;
   const untilMs = env.now() + limitMs;
   const turn = takeTurnToAsk(stored, hasVerify, storeClient.stamp());
   if (!turn) return stored;
@@ -35,7 +35,7 @@ export async function verifyOnRetry(
       question && (await askVerify(definition, asked, question.step, env, untilMs - askedAtMs));
     if (!verification) break;
     const { verdict, step, error } = verification;
-    if (Object(error).name === 'TimeoutError') invocation.isVerifyHanging = true;
+    if (Object(error).name === 'TimeoutError') invocation.verifyHealth.isHanging = true;
     const applied = await storeClient.update(asked, (current, stamp) => ({
       next: applyFinding(current, definition, { asked, askedAtMs, verification }, stamp),
     }));

@@ -103,14 +103,15 @@ describe('a retry that meets an unknown outcome', () => {
     expect(await state()).toBe('awaiting_confirmation');
   });
 
-  it('asks a hanging verify only once in a batch', async () => {
+  it.each([true, false])('asks a hanging verify once in a batch (context: %s)', async (isTimed) => {
     const verify = vi.fn(() => Promise.reject(new DOMException('hung', 'TimeoutError')));
     const { operation, harness } = scene({ safeToRerun: false, verify });
     const options = { key: ({ body }) => body, concurrency: 1, reportBatchItemFailures: true };
     const handler = sqsHandler(operation, options, timeout);
     const event = sqsEvent({ body: 'a' }, { body: 'b' });
     await harness.invoke(handler, event);
-    expect((await harness.invoke(handler, event)).batchItemFailures).toHaveLength(2);
+    const retry = isTimed ? harness.invoke(handler, event) : handler(event);
+    expect((await retry).batchItemFailures).toHaveLength(2);
     expect(verify).toHaveBeenCalledOnce();
   });
 

@@ -4,8 +4,10 @@ import {
   definitionOf,
   type IdentifiedRequest,
   identifyRequest,
+  type RequestReader,
 } from '../../operation/run-attempt.js';
 import type { AnyOperation } from '../../operation/types.js';
+import { otherFunctionError, ownedByFunction } from '../function-owner.js';
 import type { Consumer } from '../source.js';
 import { contentOf, stampedContentOf } from './content.js';
 import { isS3TestEvent, messageIdKey } from './keys.js';
@@ -13,6 +15,7 @@ import { SQS_RULES, type SqsOptions } from './options.js';
 import { sqsSource } from './source.js';
 
 const DEFAULT_SCOPE = 'sqs';
+const SHARING_OPTION = `scope: '${DEFAULT_SCOPE}'`;
 
 /** What `sqsHandler` and `idempotentSqs` share. `where` names the one that was called, for errors. */
 export function sqsConsumer(
@@ -22,26 +25,40 @@ export function sqsConsumer(
 ): Consumer<SQSRecord> {
   const definition = definitionOf(operation, where);
   checkOptions(where, options, SQS_RULES);
+  const reader = readerOf(options);
   return {
     definition,
     options,
     source: sqsSource(options),
-    identify: (record) =>
-      identifyMessage(definition.name, options, record).catch((error: unknown) => {
+    identify(record, { context }) {
+      const own = options.scope ? reader : ownedByFunction(reader, context);
+      return identifyMessage(definition.name, own, record).catch((error: unknown) => {
         if (isS3TestEvent(record)) return undefined;
         throw error;
-      }),
+      });
+    },
+    // Nothing is parked, since the queue has a dead-letter queue. But the log must say why.
+    async park({ messageId }, status, invocation) {
+      if (status.kind === 'failed' && status.isOfOtherFunction)
+        invocation.reportRefusal(otherFunctionError(definition.name, SHARING_OPTION), messageId);
+      return false;
+    },
   };
+}
+
+export function readerOf(options: SqsOptions): RequestReader<SQSRecord> {
+  const { key, scope = DEFAULT_SCOPE, fingerprint, subject } = options;
+  return { key, scope, fingerprint, subject, content };
 }
 
 export function identifyMessage(
   operationName: string,
-  { key, scope = DEFAULT_SCOPE, fingerprint, subject }: SqsOptions,
+  reader: RequestReader<SQSRecord>,
   delivered: SQSRecord,
 ): Promise<IdentifiedRequest> {
   // The user's functions see the first `messageId`, so that a key made from it survives a redrive.
   const record = { ...delivered, messageId: messageIdKey(delivered) };
-  return identifyRequest(operationName, record, { key, scope, fingerprint, subject, content });
+  return identifyRequest(operationName, record, reader);
 }
 
 function content(record: SQSRecord): { payload: unknown; formerPayload: unknown } {

@@ -18,7 +18,10 @@ export interface QueueOptions extends BatchOptions {
 interface MessageOptions extends QueueOptions {
   /** The business key. There is no default: a redrive changes `messageId`. */
   readonly key: Selector<SQSRecord, string | number | undefined>;
-  /** Default: `sqs`, so that the queue can be renamed or replaced. */
+  /**
+   * Default: `sqs`, so that the queue can be renamed or replaced. Unless you give a scope, even that
+   * one, a key that one Lambda function has claimed is refused to any other.
+   */
   readonly scope?: string | Selector<SQSRecord, string | undefined>;
   /** What must match for a duplicate. Default: the body and attributes, less ids, times and traces. */
   readonly fingerprint?: (record: SQSRecord) => unknown;

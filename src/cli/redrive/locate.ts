@@ -4,7 +4,7 @@ import type { SQSRecord } from 'aws-lambda';
 import type { Admin } from '../../admin/admin.js';
 import { valueAt } from '../../admin/filter.js';
 import type { Addressee } from '../../admin/redrive-check.js';
-import { identifyMessage } from '../../batch/sqs/consumer.js';
+import { identifyMessage, readerOf } from '../../batch/sqs/consumer.js';
 import { members, parsed, published } from '../../batch/sqs/envelopes.js';
 import {
   attributeKey,
@@ -58,7 +58,7 @@ export async function locator(options: LocateOptions, admin: Admin): Promise<Loc
     ...(scoped !== undefined && { scope: scoped }),
   });
   const read = async (consumer: SqsOptions, record: SQSRecord): Promise<Addressee> => {
-    const { identity } = await identifyMessage(operation, consumer, record);
+    const { identity } = await identifyMessage(operation, readerOf(consumer), record);
     const { id, fingerprint, formerFingerprint } = identity;
     return { operationId: id, ...(!ignorePayload && { fingerprint, formerFingerprint }) };
   };
