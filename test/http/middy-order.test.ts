@@ -139,6 +139,16 @@ describe.each(MIDDYS)('%s', (_, middy) => {
       expect(work).toHaveBeenCalledOnce();
     });
 
+    it('is not passed where stack traces tell nothing', async () => {
+      const { send } = serve('after', [{ before: withContext }], secret);
+      await send(as('ann'));
+      const blind = vi.spyOn(Error, 'captureStackTrace').mockImplementation((holder) => {
+        holder.stack = 'Error';
+      });
+      const sent = send(as()).finally(() => blind.mockRestore());
+      await expect(sent).rejects.toThrow('Register idempotentHttp last');
+    });
+
     it('is not passed by a failure that is replayed to a REST API', async () => {
       const declined = () => ({ statusCode: 402, cookies: ['a=1'], body: 'secret' });
       const { send } = serve('after', [{ before: withContext }], declined);
