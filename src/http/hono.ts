@@ -10,12 +10,13 @@ import { toResponse } from './fetch-response.js';
 import { type Checked, isSafeMethod } from './guard.js';
 import { isStream } from './handler-result.js';
 import { chainOf, type HonoContext, watchStreamHelpers } from './hono-context.js';
+import { HeadersOfOthers, withEarlier } from './hono-headers.js';
 import { lambdaArgumentsOf } from './lambda/adapters.js';
 import { lambdaCall } from './lambda/call.js';
 import type { HttpEvent } from './lambda/events.js';
 import { type HttpOptions, REQUEST_RULES, type RequestOptions } from './options.js';
 import { problemFor } from './problem.js';
-import { type HttpResponse, withoutHeaders } from './response.js';
+import type { HttpResponse } from './response.js';
 import { inheritTraits } from './scope.js';
 import type { HttpOperation } from './types.js';
 
@@ -136,38 +137,24 @@ async function bodyOf({ req }: HonoContext): Promise<Buffer> {
   return bytes;
 }
 
-/** The headers of earlier middleware belong to this request: they are sent, and are not stored. */
 async function runRest(
   claimed: ClaimedRequest,
   c: HonoContext,
   next: () => Promise<void>,
 ): Promise<Response> {
   c.set('attempt' as never, claimed.running.attempt as never);
-  // To read `c.res` here would change how Hono merges the route's response.
-  const { headers } = c.newResponse(null);
-  const earlier = new Map(headers);
-  earlier.delete('content-type');
-  earlier.delete('set-cookie');
-  let earlierCookies = headers.getSetCookie();
+  const others = new HeadersOfOthers(c);
   const helperStatus = watchStreamHelpers(c);
   const response = await runRoute(claimed, c.req.raw, () => next().then(() => c.res), {
     // Hono's error handler has turned any error into the response. An `HTTPException` has this method.
     renderedError: () => c.error && { error: c.error, isHttpError: 'getResponse' in c.error },
     ownPartOf(given) {
-      for (const [name, value] of earlier)
-        if (given.headers?.[name] !== value) earlier.delete(name);
-      earlierCookies = earlierCookies.filter((cookie) => given.cookies?.includes(cookie));
-      let own = earlier.size > 0 ? withoutHeaders(given, (name) => earlier.has(name)) : given;
-      if (earlierCookies.length > 0)
-        own = {
-          ...own,
-          cookies: given.cookies?.filter((each) => !earlierCookies.includes(each)) ?? [],
-        };
+      const own = others.takeFrom(given);
       const mayBeBroken = helperStatus() === given.statusCode && !claimed.running.hasCommitted;
       return mayBeBroken ? asStream(own) : own;
     },
   });
-  return withEarlier(response, earlier, earlierCookies);
+  return others.addTo(response);
 }
 
 /** A stream in the body's place is sent, and is not stored. */
@@ -180,20 +167,4 @@ function asStream(response: HttpResponse): HttpResponse {
 async function answerInstead(c: HonoContext, answer: unknown): Promise<Response> {
   const response = await responseTo(c.req.raw, answer);
   return withEarlier(response, c.res.headers, c.res.headers.getSetCookie());
-}
-
-function withEarlier(
-  response: Response,
-  earlier: Iterable<[string, string]>,
-  earlierCookies: readonly string[],
-): Response {
-  for (const [name, value] of earlier)
-    if (name !== 'content-type' && name !== 'set-cookie' && !response.headers.has(name))
-      response.headers.append(name, value);
-  if (earlierCookies.length === 0) return response;
-  // Of two cookies with one name, the later counts, so the route's come last.
-  const cookies = new Set([...earlierCookies, ...response.headers.getSetCookie()]);
-  response.headers.delete('set-cookie');
-  for (const cookie of cookies) response.headers.append('set-cookie', cookie);
-  return response;
 }

@@ -1,4 +1,5 @@
 import { outcomeOf } from '../checks/outcome.js';
+import { isFetchResponse } from '../checks/returned.js';
 import type { Json, StoredError } from '../core/record.js';
 
 /** An error meant for the client, as `http-errors` and Middy's `createError` make it. */
@@ -21,6 +22,13 @@ export function fieldsOf(error: ExposedError): Record<string, Json> {
   return JSON.parse(
     resultJson ?? outcomeOf(essentials).resultJson ?? JSON.stringify({ statusCode, expose: true }),
   );
+}
+
+/** The headers that an error asks for, by lower-case name. Hono's `HTTPException` has them in `res`. */
+export function headersOfError(error: unknown): Record<string, string> {
+  const { headers, res } = Object(error);
+  const given = isFetchResponse(res) ? [...res.headers] : Object.entries(Object(headers));
+  return Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), String(value)]));
 }
 
 export function replayedError(

@@ -128,7 +128,10 @@ function watchedNext(watch: Watch, next: Next): Next {
     // express-async-errors passes on a rejection too.
     if (error === passed) return;
     passed = error;
-    for (const watcher of watchers) watcher.failed(error);
+    for (const watcher of watchers) {
+      watcher.response.routeHasEnded(error);
+      watcher.failed(error);
+    }
     // Express closes the socket for an error that comes after the response, so that goes out first.
     const holder = watchers.findLast((watcher) => watcher.response.hasStarted);
     if (holder) void holder.answered.then(() => next(error));

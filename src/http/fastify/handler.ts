@@ -13,6 +13,7 @@ import type { ClaimedRequest } from '../claimed-request.js';
 import { decodedUnlessAccepted } from '../compression.js';
 import { withoutCookies } from '../cookies.js';
 import { HttpGuard } from '../guard.js';
+import { headersOfError } from '../http-error.js';
 import type { LambdaArguments } from '../lambda/adapters.js';
 import { nodeCall } from '../node/call.js';
 import { HeldResponse } from '../node/held-response.js';
@@ -136,7 +137,10 @@ function setHead(reply: Reply, response: unknown): void {
 
 function runHandler(claimed: ClaimedRequest, reply: Reply, callHandler: () => unknown): unknown {
   const watcher = new WatchedRoute(claimed, reply.raw, reply.getHeaders());
-  const failed = (error: unknown): void => watcher.failed(error, isFastifyHttpError(error));
+  const failed = (error: unknown): void => {
+    watcher.response.routeHasSet({ ...reply.getHeaders(), ...headersOfError(error) });
+    watcher.failed(error, isFastifyHttpError(error));
+  };
   watchReply(reply, watcher, failed);
   const rethrow = (error: unknown): never => {
     failed(error);
@@ -161,15 +165,12 @@ function runHandler(claimed: ClaimedRequest, reply: Reply, callHandler: () => un
 function watchReply(reply: Reply, watcher: WatchedRoute, failed: (error: unknown) => void): void {
   const { send } = reply;
   let sends = 0;
-  let haveHooksBegun = false;
   function watchedSend(payload?: unknown): unknown {
     if (payload instanceof Error) failed(payload);
     // The error handler sends again, when a serializer or an `onSend` hook has thrown.
     else if (sends > 0 && !reply.sent && reply.statusCode >= 400) watcher.isOutOfSight = true;
     if (payload !== undefined) sends++;
-    if (!haveHooksBegun) watcher.response.routeHasSet(headersOf(reply, payload));
-    // An error goes to the error handler first, which sends again.
-    haveHooksBegun ||= !(payload instanceof Error);
+    watcher.response.routeHasSet(headersOf(reply, payload));
     return send.call(reply, payload);
   }
   // `await reply` waits until the response has gone out, which it does only after the handler ends.

@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { MAX_RESPONSE_BYTES, storedBody } from '../bodies.js';
 import { joined } from '../chunks.js';
+import { headersOfError } from '../http-error.js';
 import { describesResult, type HttpResponse } from '../response.js';
 import { cookiesIn, type Outgoing, outgoing, setHead, setLength } from './send.js';
 
@@ -71,12 +72,12 @@ export class HeldResponse {
 
   /** The route has set these headers. Any change from here on is not its own. */
   routeHasSet(headers: OutgoingHttpHeaders): void {
-    this.#routeHeaders = headers;
+    this.#routeHeaders ??= headers;
   }
 
   /** The same for its cookies too, where no later hook is needed to write those. */
-  routeHasEnded(): void {
-    this.#routeHeaders ??= this.#raw.getHeaders();
+  routeHasEnded(error?: unknown): void {
+    this.#routeHeaders ??= { ...this.#raw.getHeaders(), ...headersOfError(error) };
     this.#routeCookies ??= cookiesIn(this.#routeHeaders);
   }
 
