@@ -1,4 +1,4 @@
-// Under Express and Hono, other middleware may stand between the guard and the route, and a replay
+// In Express, Hono and Nest, middleware may stand between the guard and the route, and a replay
 // skips it. It may be authentication. Middy runs its later `before` hooks for a replay, but here
 // any handler may be the one that has the effect, so none can run again. Nor does a scope prove
 // anything, since it may be made of what the client says. So the rule is: past skipped middleware,
@@ -9,7 +9,7 @@
 import type { Outcome } from '../core/record.js';
 import { digestOf } from '../operation/identify.js';
 import type { AnyOperation } from '../operation/types.js';
-import { possibleCredentialsOf } from './credentials.js';
+import { credentialsOf } from './credentials.js';
 import { type Checked, type HttpCall, HttpGuard, type ReplayLock } from './guard.js';
 import type { HttpOptions } from './options.js';
 import type { VerifiedCaller } from './request.js';
@@ -23,7 +23,6 @@ export interface Chain {
   isRouteNext(): boolean;
   /** Whether that handler has left the answer to another. */
   wasPassedOn(): boolean;
-  headerNames(): Iterable<string>;
 }
 
 /** How the JSON of a response begins that is only for the credentials whose digest follows. */
@@ -54,13 +53,14 @@ export class ChainGuard<TEvent> {
   #check(call: HttpCall<TEvent>, chain: Chain, comparing: Guard<TEvent>): Promise<Checked> {
     const { request } = call;
     const { scope, key } = this.#options;
-    const credentials = () => possibleCredentialsOf(request, chain.headerNames(), key);
+    const credentials = () => credentialsOf(request, key);
     if (chain.isRouteNext()) return this.#plain.check(call, lockIfPassedOn(chain, credentials));
     const caller: VerifiedCaller = {
       scope: () => '',
       claims: () => [claimsToCompare(scope, request) ?? null, credentials()],
       user: () => request.caller?.user(),
       signer: () => request.caller?.signer(),
+      certificate: () => request.caller?.certificate(),
     };
     return comparing.check({ ...call, request: { ...request, caller } });
   }

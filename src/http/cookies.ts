@@ -1,7 +1,6 @@
 // A cookie is often a credential, and several callers may share a scope. So a cookie is replayed
 // only to whoever sent the first request, and under the public scope it is not even stored.
 import type { Outcome } from '../core/record.js';
-import type { HttpRequest } from './request.js';
 import { withoutHeaders } from './response.js';
 
 export function withoutCookies<T>(response: T): T {
@@ -18,13 +17,4 @@ export function outcomeWithoutCookies(outcome: Outcome): Outcome {
       : resultJson,
     error: error?.fields ? { ...error, fields: withoutCookies(error.fields) } : error,
   };
-}
-
-/** What shows that a retry comes from whoever sent the first request. */
-export function credentialsOf(request: HttpRequest): unknown {
-  const user = request.caller?.user();
-  if (user) return user;
-  // A signer may forward the requests of many users, whom the other credentials tell apart.
-  const signer = request.caller?.signer() ?? request.header('authorization');
-  return [signer, request.header('x-api-key'), request.header('cookie'), request.cookies];
 }

@@ -1,7 +1,6 @@
 // An app may take its credentials from any header. So every header counts as one, apart from those
-// that are known to differ between a request and its retry. A gap in this list refuses a retry,
-// where a gap in a list of credentials would show a response to a stranger.
-import { credentialsOf } from './cookies.js';
+// that are known to differ between a request and its retry. A gap in this list costs a retry its
+// replay or its cookies, where a gap in a list of credentials would give those to a stranger.
 import type { HttpRequest } from './request.js';
 
 const NO_CREDENTIAL = new RegExp(
@@ -15,24 +14,28 @@ const NO_CREDENTIAL = new RegExp(
     '(request|correlation)-?id$|(^|-)(retry|attempt)(-|$)',
     // Proxies and platforms
     '^(forwarded|via|cdn-loop|x-request-start|x-semel-invocation)$',
+    '^(x-amzn-(request|lambda)-context|x-apigateway-(event|context))$',
     '(forwarded-(for|host|port|proto|scheme|server|ssl)|(real|client|connecting)-ip)$',
     '^(cloudfront|x-amzn-tls|x-envoy|x-azure|x-vercel-(ip|proxy)|fly)-',
     '^(cf-(ray|ipcountry|visitor)|x-vercel-id|x-amz-(cf-id|date|content-sha256|security-token))$',
-    // `credentialsOf` has these, unless AWS has verified something that outlasts them.
+    // `usualCredentialsOf` has these, unless AWS has verified something that outlasts them.
     '^(authorization|cookie|x-api-key)$',
   ].join('|'),
 );
 
-/** All that unseen middleware might authenticate. `key` is the option, which may name a header. */
-export function possibleCredentialsOf(
-  request: HttpRequest,
-  lowerCaseNames: Iterable<string>,
-  key: unknown,
-): unknown {
+/** What shows that a retry comes from whoever sent the first request. `key` is the option. */
+export function credentialsOf(request: HttpRequest, key: unknown): unknown {
   const keyName = typeof key === 'string' ? key.toLowerCase() : 'idempotency-key';
-  const others = [...lowerCaseNames]
-    .filter((name) => name !== keyName && !NO_CREDENTIAL.test(name))
-    .sort()
-    .map((name) => [name, request.header(name)]);
-  return [credentialsOf(request), others];
+  const others = new Set<string>();
+  for (const [name, value] of request.headers())
+    if (name !== keyName && !NO_CREDENTIAL.test(name)) others.add(`${name}:${value}`);
+  return [usualCredentialsOf(request), [...others].sort()];
+}
+
+function usualCredentialsOf({ caller, header, cookies }: HttpRequest): unknown {
+  const user = caller?.user();
+  if (user) return user;
+  // A signer may forward the requests of many users, whom the other credentials tell apart.
+  const signer = caller?.signer() ?? header('authorization');
+  return [signer, caller?.certificate(), header('x-api-key'), header('cookie'), cookies];
 }

@@ -11,6 +11,7 @@ export interface FrameworkRequest {
   /** The path and the query, as sent. */
   readonly target: string;
   header(lowerCaseName: string): string | readonly string[] | null | undefined;
+  readonly headers: HttpRequest['headers'];
   readBody(): unknown;
   /** Where this framework's Lambda adapters leave the event and the context. */
   readonly fromAdapter?: Partial<LambdaArguments> | undefined;
@@ -20,7 +21,7 @@ export interface FrameworkRequest {
 /** `source` is the framework's own request, which the user's option functions are given. */
 export function frameworkCall<TSource extends object>(
   source: TSource,
-  { method, target, header, readBody, fromAdapter, outerAttempt }: FrameworkRequest,
+  { method, target, header, headers, readBody, fromAdapter, outerAttempt }: FrameworkRequest,
 ): HttpCall<TSource> {
   const lambda = lambdaArgumentsOf(header, fromAdapter);
   if (lambda) noteEventBehind(source, lambda.event);
@@ -33,6 +34,7 @@ export function frameworkCall<TSource extends object>(
       const given = header(name) ?? [];
       return typeof given === 'string' ? [given] : [...given];
     },
+    headers,
     body: undefined,
     readBody,
     ...(lambda && { caller: new EventCaller(lambda.event) }),

@@ -33,7 +33,6 @@ export function chainOf({ req }: HonoContext): Chain {
       return true;
     },
     wasPassedOn: () => wasPassedOn,
-    headerNames: () => req.raw.headers.keys(),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { IdentifiedRequest, Invocation } from '../operation/run-attempt.js';
-import { credentialsOf } from './cookies.js';
+import { credentialsOf } from './credentials.js';
 import { checkedKey, keyFromHeader, missingKey } from './key.js';
 import type { HttpOptions } from './options.js';
 import { contentOf, targetOf } from './payload.js';
@@ -24,7 +24,8 @@ export function identifyHttp<TEvent>(
     checkKey: (given) => checkedKey(given) ?? keyInPlaceOfNone(),
     sender: (_, found) => ({
       caller: claimsToCompare(scope, request),
-      credentials: found === 'public' || namesOneCaller(scope) ? undefined : credentialsOf(request),
+      credentials:
+        found === 'public' || namesOneCaller(scope) ? undefined : credentialsOf(request, key),
     }),
     content: () => (request.readBody ? contentOnceRead(request) : contentOf(request)),
     target: () => targetOf(request),

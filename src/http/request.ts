@@ -10,6 +10,8 @@ export interface HttpRequest {
   readonly query: readonly Pair[];
   /** Every value sent under this name, in any letter case. */
   header(lowerCaseName: string): string[];
+  /** All of them, with names in lower case. */
+  headers(): Iterable<readonly [name: string, value: unknown]>;
   /** The cookies, where the platform has taken them out of the headers. */
   readonly cookies?: unknown;
   /** Text, a `Buffer`, or whatever a body parser has made of it. */
@@ -31,4 +33,6 @@ export interface VerifiedCaller {
   user(): unknown;
   /** Who signed the request, which a signature that is new each time does not show. */
   signer(): unknown;
+  /** The client certificate's names, if there is one. */
+  certificate(): unknown;
 }

@@ -13,6 +13,7 @@ async function requestOf(incoming) {
     path: url.pathname,
     query: [...url.searchParams],
     header: (name) => incoming.headersDistinct[name] ?? [],
+    headers: () => Object.entries(incoming.headers),
     body: await buffer(incoming),
   };
 }

@@ -41,8 +41,9 @@ describe.each(MIDDYS)('%s', (_, middy) => {
           response.headers ??= {};
           response.headers['X-Token'] = `token-${user}`;
           response.headers.Server = `for-${user}`;
-          if (response.cookies) response.cookies.push(`session=${user}`);
-          else response.multiValueHeaders['Set-Cookie'].push(`session=${user}`);
+          // Another user's replay comes without cookies.
+          const cookies = response.cookies ?? response.multiValueHeaders?.['Set-Cookie'];
+          cookies?.push(`session=${user}`);
         },
       };
       const hooks = () => [cors({ origins: ['https://ann.example'] }), session];

@@ -158,6 +158,35 @@ describe('a cookie', () => {
       expect(texts.map((text) => text.includes(cookie))).toEqual([true, true, false, false]);
     },
   );
+
+  it('is replayed only to the same client certificate', async () => {
+    const handler = httpHandler(shop().operation, { scope: () => 'acme' }, () => response);
+    const getsCookie = async (subjectDN) => {
+      const event = post();
+      event.requestContext.authentication = { clientCert: { subjectDN, issuerDN: 'CN=ca' } };
+      return (await textOf(handler(event))).includes(cookie);
+    };
+    const got = [
+      await getsCookie('CN=ann'),
+      await getsCookie('CN=ann'),
+      await getsCookie('CN=bob'),
+    ];
+    expect(got).toEqual([true, true, false]);
+  });
+
+  it('is replayed only to the same credentials in any header, however it is spelled', async () => {
+    const handler = httpHandler(shop().operation, { scope: () => 'acme' }, () => response);
+    const getsCookie = async (headers) =>
+      (
+        await textOf(handler({ ...post(), headers: { 'idempotency-key': 'k', ...headers } }))
+      ).includes(cookie);
+    expect([
+      await getsCookie({ 'x-auth-token': 'ann', 'x-amzn-trace-id': '1' }),
+      await getsCookie({ 'X-Auth-Token': 'ann', 'x-amzn-trace-id': '2' }),
+      await getsCookie({ 'x-auth-token': 'bob' }),
+      await getsCookie({}),
+    ]).toEqual([true, true, false, false]);
+  });
 });
 
 class Money {

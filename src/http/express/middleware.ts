@@ -38,7 +38,6 @@ export function idempotentExpress<
     const picked = guard.along({
       isRouteNext: () => isRouteNext(request, guardRoute),
       wasPassedOn: () => wasPassedOn(request),
-      headerNames: () => Object.keys(request.headers),
     });
     // Express 4 does nothing with a rejected promise.
     serve(picked, request as Request, response as Response, next).catch(next);

@@ -12,6 +12,7 @@ export function fetchCall<TSource extends object>(
     method: request.method,
     target: pathname + search,
     header: (name) => request.headers.get(name),
+    headers: () => request.headers,
     ...more,
   });
 }

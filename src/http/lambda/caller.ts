@@ -1,5 +1,5 @@
 import type { VerifiedCaller } from '../request.js';
-import { authenticationOf } from './authentication.js';
+import { authenticationOf, certificateOf } from './authentication.js';
 import { callerScope } from './scopes.js';
 
 /** Claims about a token or a sign-in. A refresh changes them, and the caller stays the same. */
@@ -50,5 +50,9 @@ export class EventCaller implements VerifiedCaller {
   signer(): unknown {
     const found = authenticationOf(this.#event);
     return found.kind === 'iam' ? found : undefined;
+  }
+
+  certificate(): unknown {
+    return certificateOf(this.#event);
   }
 }

@@ -4,7 +4,6 @@ import type { HttpRequest, Pair } from '../request.js';
 import { parseFields, percentDecode } from '../urlencoded.js';
 import { EventCaller } from './caller.js';
 
-/** The AWS service that turned the request into an event. A Function URL counts as an HTTP API. */
 /** The AWS service that sent the event. A Function URL's events are those of an HTTP API. */
 export type HttpTrigger = 'rest' | 'http-api' | 'alb' | 'alb-multi-value' | 'lattice';
 
@@ -33,6 +32,10 @@ export function readRequest(input: unknown): LambdaRequest {
     path,
     query,
     header: (name) => headerValues(event, name),
+    headers: () =>
+      [event.multiValueHeaders, event.headers]
+        .flatMap(pairs)
+        .map(([name, value]) => [name.toLowerCase(), value]),
     cookies: event.cookies,
     body: event.body,
     isBase64: (event.isBase64Encoded ?? event.is_base64_encoded) === true,

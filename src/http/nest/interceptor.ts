@@ -5,16 +5,27 @@ import type { Request as ExpressRequest } from 'express';
 import { invalidUse } from '../../core/errors.js';
 import type { NoInfer } from '../../operation/types.js';
 import type { Store } from '../../store/port.js';
+import { ChainGuard } from '../chain-guard.js';
 import type { ClaimedRequest } from '../claimed-request.js';
 import { decodedUnlessAccepted } from '../compression.js';
 import { checkExpress, type Request, type Response } from '../express/check.js';
 import type { RequestOrDefault } from '../express/middleware.js';
-import { HttpGuard } from '../guard.js';
 import { HeldResponse } from '../node/held-response.js';
 import { outgoing } from '../node/send.js';
 import { WatchedRoute } from '../node/watched-route.js';
 import type { HttpOptions } from '../options.js';
 import type { HttpOperation } from '../types.js';
+
+/** The part of Nest's `ExecutionContext` that Semel needs. */
+interface Context {
+  getArgs(): unknown[];
+  getClass(): object;
+  getHandler(): object;
+}
+
+interface Interceptor {
+  intercept<T>(context: Context, next: { handle(): T }): Promise<T>;
+}
 
 interface Observer {
   next(value: unknown): void;
@@ -47,20 +58,30 @@ export function idempotentNest<
 >(
   operation: HttpOperation<TResult, TSubject, TSteps, TStore>,
   options: HttpOptions<RequestOrDefault<TRequest>, NoInfer<TSubject>>,
-): { intercept<T>(context: { getArgs(): unknown[] }, next: { handle(): T }): Promise<T> } {
-  const guard = new HttpGuard('idempotentNest', operation, options as HttpOptions<Request>);
-  return {
-    async intercept<T>(context: { getArgs(): unknown[] }, next: { handle(): T }) {
+): Interceptor {
+  const guard = new ChainGuard('idempotentNest', operation, options as HttpOptions<Request>);
+  const interceptor: Interceptor = {
+    async intercept<T>(context: Context, next: { handle(): T }) {
       const [request, response] = context.getArgs() as [Request, Response];
       if (!Object(response).locals)
         throw invalidUse('idempotentNest guards only HTTP routes on @nestjs/platform-express.');
-      const checked = await checkExpress(guard, request, response);
+      const chain = { isRouteNext: () => isLast(interceptor, context), wasPassedOn: () => false };
+      const checked = await checkExpress(guard.along(chain), request, response);
       if (checked.kind === 'unguarded') return next.handle();
       if (checked.kind === 'answered') return answerInstead(request, response, checked.response);
       Object.assign(request, { attempt: checked.running.attempt });
       return watchHandler(checked, response, next.handle() as Observable) as T;
     },
   };
+  return interceptor;
+}
+
+/** By what `@UseInterceptors` has noted. A global one is in neither list, and others may follow it. */
+function isLast(interceptor: Interceptor, context: Context): boolean {
+  const inOrder = [context.getClass(), context.getHandler()].flatMap(
+    (target) => Object(Reflect).getMetadata('__interceptors__', target) ?? [],
+  );
+  return inOrder.length > 0 && inOrder.indexOf(interceptor) === inOrder.length - 1;
 }
 
 /**

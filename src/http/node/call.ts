@@ -19,6 +19,7 @@ export function nodeCall<TSource extends { readonly body?: unknown }>(
   return frameworkCall(source, {
     method: raw.method ?? '',
     header: (name) => raw.headers[name],
+    headers: () => Object.entries(raw.headers),
     readBody: () => bodyOf(raw, source.body),
     ...more,
   });

@@ -121,6 +121,8 @@ it.each([
   expect(replay).toMatchObject({ isReplay: true, status: first.status, text: first.text });
   const { etag, 'content-type': type } = first.headers;
   expect(replay.headers).toMatchObject({ server: 'shop', etag, 'content-type': type });
-  expect(replay.headers['set-cookie']).toEqual(['cart=1; Path=/']);
+  expect(replay.headers['set-cookie']).toBeUndefined();
+  const own = await send({ headers: { user: 'ann' } });
+  expect(own.headers['set-cookie']).toEqual(['cart=1; Path=/']);
   expect(JSON.stringify([replay.headers, await recordOf('acme')])).not.toMatch(/\bann\b/);
 });

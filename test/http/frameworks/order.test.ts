@@ -1,11 +1,13 @@
 import { getRequestListener } from '@hono/node-server';
+import { UnauthorizedException } from '@nestjs/common';
 import express5 from 'express';
 import express4 from 'express4';
 import { Hono } from 'hono';
 import { idempotentExpress } from 'semel/express';
 import { idempotentHono } from 'semel/http';
+import { idempotentNest } from 'semel/nest';
 import { describe, expect, it } from 'vitest';
-import { listen, orders } from './support.js';
+import { EDGES, listen, nestApp, orders } from './support.js';
 
 const COMMITTED = { statusCode: 200, body: 'secret' };
 
@@ -106,6 +108,7 @@ describe.each([
       ...['User-Agent', 'Accept-Language', 'Origin', 'Via', 'X-Forwarded-For', 'CF-Ray'],
       ...['traceparent', 'X-Amzn-Trace-Id', 'X-Request-Id', 'X-Stainless-Retry-Count'],
       ...['X-Amz-Cf-Id', 'CloudFront-Viewer-Address', 'Postman-Token'],
+      ...['X-Amzn-Request-Context', 'X-Amzn-Lambda-Context'],
     ];
     const each = (value) => Object.fromEntries(names.map((name) => [name, value]));
     expect([
@@ -140,3 +143,62 @@ it.each([
     expect(JSON.stringify(headers)).not.toMatch(/\bann\b/);
   },
 );
+
+it.each(Object.entries(EDGES))(
+  '%s replays a cookie only to the same credentials, in any header',
+  async (_, build) => {
+    const work = () => ({ status: 201, cookies: ['sid=ann'], body: 'paid' });
+    const send = await listen(await build(orders().operation, { scope: () => 'acme' }, work));
+    const cookiesFor = async (token) =>
+      (await send({ headers: { 'X-Auth-Token': token } })).headers['set-cookie'];
+    const cookies = [await cookiesFor('ann'), await cookiesFor('ann'), await cookiesFor('bob')];
+    expect(cookies).toEqual([['sid=ann'], ['sid=ann'], undefined]);
+  },
+);
+
+describe('a Nest interceptor that authenticates', () => {
+  const signIn = {
+    intercept(context, next) {
+      const [{ headers }, response] = context.getArgs();
+      if (!headers['x-pin']) throw new UnauthorizedException();
+      response.set('X-Token', headers['x-pin']);
+      return next.handle();
+    },
+  };
+  const route = () => 'secret';
+  const ownGuard = () => idempotentNest(orders().operation, { scope: () => 'acme' });
+  async function answersOf(app) {
+    const send = await listen(await app);
+    const answers = [];
+    for (const pin of ['ann', undefined, 'bob', 'ann']) {
+      const { problem, status, headers } = await send({ headers: { 'X-Pin': pin } });
+      answers.push(problem || `${status} ${headers['x-token']}`);
+    }
+    return answers;
+  }
+
+  it.each([
+    ['on the route', (guard) => nestApp([guard, signIn], route)],
+    [
+      'on the route, behind a global guard',
+      (guard) => nestApp([signIn], route, (app) => app.useGlobalInterceptors(guard)),
+    ],
+    ['globally', (guard) => nestApp([], route, (app) => app.useGlobalInterceptors(guard, signIn))],
+  ])('after the guard, %s, is passed only by the same credentials', async (_, build) => {
+    expect(await answersOf(build(ownGuard()))).toEqual([
+      '201 ann',
+      'key-reused',
+      'key-reused',
+      '201 ann',
+    ]);
+  });
+
+  it('before the guard decides for itself', async () => {
+    expect(await answersOf(nestApp([signIn, ownGuard()], route))).toEqual([
+      '201 ann',
+      '401 undefined',
+      '201 bob',
+      '201 ann',
+    ]);
+  });
+});
