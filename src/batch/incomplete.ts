@@ -11,7 +11,7 @@ export function batchIncomplete(
 ): SemelError {
   return new SemelError(
     'SEMEL_BATCH_INCOMPLETE',
-    `${unfinished} of ${all} ${noun} are not done, so the whole batch comes back. Finished ones will not run again. ` +
+    `${unfinished} of ${all} ${noun} are not done, so the whole batch comes back. Finished ones will not run again, and the log says why the others are not done. ` +
       'To get back only the failed ones, turn on ReportBatchItemFailures in the event source mapping, and then pass reportBatchItemFailures: true.',
   );
 }

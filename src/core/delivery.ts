@@ -14,7 +14,7 @@ import {
   type Terms,
   type Turn,
 } from './record.js';
-import { type Identity, isSameRequest } from './same-request.js';
+import { type Identity, isSameRequest, mismatchOf } from './same-request.js';
 import { backedOffMs, escalatesAtMs } from './schedule.js';
 
 /** The writer sends a message itself; the reconciler leaves it this long to do so. */
@@ -46,7 +46,7 @@ export function recordJob(
   stamp: Stamp,
 ): ClaimResult {
   if (holdsKey(current, stamp.nowMs)) {
-    if (!isSameRequest(current, identity)) return { answer: { kind: 'mismatch' } };
+    if (!isSameRequest(current, identity)) return { answer: mismatchOf(current, identity) };
     const record = lapse(current, stamp);
     // A key left retryable by a direct call has no message yet, so it is accepted below.
     if (record.delivery || record.state !== 'retryable')

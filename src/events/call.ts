@@ -16,7 +16,7 @@ import {
 } from '../operation/run-attempt.js';
 import type { Attempt, InvocationContext } from '../operation/types.js';
 import { refuseDurable } from '../runtime/context.js';
-import type { AnswerOptions } from './options.js';
+import type { CallOptions } from './options.js';
 
 /** One event, or one call of a method. */
 export interface EventCall {
@@ -30,8 +30,6 @@ export interface EventCall {
   work(attempt: Attempt): unknown;
   /** What else than the payload may be the cause of a mismatch. */
   readonly mismatchHint?: string;
-  /** Given where a key belongs to one Lambda function: the option by which functions share it. */
-  readonly sharingOption: string | undefined;
   /** A `message` comes from a source that never reads the result. */
   readonly origin: Origin;
 }
@@ -39,22 +37,22 @@ export interface EventCall {
 /** Resolves to the work's result, or the stored one. Anything else throws, so that Lambda retries. */
 export function runOnce(
   definition: Definition,
-  { waitSeconds, onReplay }: AnswerOptions<unknown>,
+  options: CallOptions<unknown>,
   call: EventCall,
 ): Promise<unknown> {
   return asNestedCall(async (depth) => {
     refuseDurable(call.event);
     const invocation = await startInvocation(definition, call.context);
-    const { origin, sharingOption } = call;
-    const reader = sharingOption ? ownedByFunction(call.reader, call.context) : call.reader;
+    const { waitSeconds, onReplay } = options;
+    const { origin } = call;
+    const reader = ownedByFunction(call.reader, options, call.context);
     const { identity } = await invocation.identify(call.event, reader);
     const misuse = secondHandlerError(call.event, call.context, identity.id, call.handler);
     if (misuse) throw misuse;
     const retriedBy = definition.hasUnsafeWork ? 'unknown' : undefined;
     const claimed = await invocation.claim(identity, { waitSeconds, depth, retriedBy, origin });
     const conclusion = claimed.kind === 'claimed' ? await run(claimed, invocation, call) : claimed;
-    if (sharingOption && isOfOtherFunction(conclusion))
-      throw otherFunctionError(definition.name, sharingOption);
+    if (isOfOtherFunction(conclusion)) throw otherFunctionError(definition.name);
     if (conclusion.kind === 'mismatch' && call.mismatchHint) {
       const error = new PayloadMismatchError(identity.id);
       error.message += ` ${call.mismatchHint}`;

@@ -11,9 +11,9 @@ import type {
 } from '../operation/types.js';
 import { extend } from '../runtime/context.js';
 import { runOnce } from './call.js';
-import { contentKey, eventContent, eventKey, originOf } from './keys.js';
+import { eventContent, originOf } from './keys.js';
 import { experimentalOwner, type OwnerOf, standardOwner } from './method-owner.js';
-import { type AnswerOptions, EVENT_RULES, type Key } from './options.js';
+import { type CallOptions, EVENT_RULES, type Key } from './options.js';
 
 /** Gets the method's arguments, and its `this`. Annotate the ones that it uses. */
 type FromArguments<T> = (this: never, ...args: never[]) => T | Promise<T>;
@@ -27,7 +27,7 @@ interface ArgumentOptions {
 }
 
 export type IdempotentOptions<TResult = unknown, TSubject = unknown> = ArgumentOptions &
-  AnswerOptions<TResult> &
+  CallOptions<TResult> &
   SubjectOption<TSubject, FromArguments<TSubject>>;
 
 type Method<TResult = unknown> = (...args: never[]) => Promise<TResult>;
@@ -44,15 +44,6 @@ interface IdempotentDecorator<TResult> {
 
 const MISMATCH_HINT =
   'Or it was used by another class or method: give each its own operation, and keep their names when you minify.';
-
-/**
- * A method must give a scope, so here that does not say that Lambda functions share its keys. With
- * these helpers they do not, since each subscriber's method may well be `Lambda.handler`.
- */
-const SHARING_OPTIONS = new Map<unknown, string>([
-  [eventKey, 'key: (event) => eventKey(event)'],
-  [contentKey, 'key: (event) => contentKey(event)'],
-]);
 
 const RULES = {
   ...EVENT_RULES,
@@ -124,7 +115,6 @@ function guarded(
       origin: (isLambdasCall && originOf(args[0])) || { kind: 'call', source: `method ${name}` },
       handler: method,
       mismatchHint: MISMATCH_HINT,
-      sharingOption: SHARING_OPTIONS.get(options.key),
       work: (attempt) => Reflect.apply(method, this, withAttempt(attempt)),
     });
   }

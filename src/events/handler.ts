@@ -1,5 +1,4 @@
 import type { Context } from 'aws-lambda';
-import { ownScope, SHARED_SCOPE_OPTION } from '../batch/function-owner.js';
 import { checkHandler, checkOptions } from '../checks/options.js';
 import { untracedPayload } from '../checks/trace-fields.js';
 import { definitionOf, type RequestReader } from '../operation/run-attempt.js';
@@ -15,23 +14,19 @@ import type {
 } from '../operation/types.js';
 import { runOnce } from './call.js';
 import { deliveryOf, eventContent, eventKey, originOf } from './keys.js';
-import { type AnswerOptions, EVENT_RULES, type Key } from './options.js';
+import { type CallOptions, EVENT_RULES, type Key } from './options.js';
 
 interface SelectorOptions<TEvent> {
   /** A business key, or `contentKey`. Default: `eventKey`. */
   readonly key?: Selector<TEvent, Key>;
-  /**
-   * Default: the event's source, bucket, topic or schedule. With your own `key` it is `event`.
-   * A key that one Lambda function has claimed is then refused to any other. `shared` lifts that and
-   * keeps the keys, as a renamed function needs. Functions also share any scope of your own.
-   */
+  /** Default: the event's source, bucket, topic or schedule. With your own `key` it is `event`. */
   readonly scope?: string | Selector<TEvent, string | undefined>;
   /** What must match for a duplicate. Default: the event, less its source's ids, times and traces. */
   readonly fingerprint?: (event: TEvent) => unknown;
 }
 
 export type EventOptions<TEvent, TResult = unknown, TSubject = unknown> = SelectorOptions<TEvent> &
-  AnswerOptions<TResult> &
+  CallOptions<TResult> &
   SubjectOption<TSubject, Selector<TEvent, TSubject>>;
 
 /**
@@ -72,15 +67,13 @@ export function eventHandler<
       context,
       middy,
       handler,
-      sharingOption: options.scope ? undefined : SHARED_SCOPE_OPTION,
       work: (attempt) => handler(event, attempt as never, context as Context),
       origin: originOf(event) ?? { kind: 'call', source: Object(context).functionName },
     }) as Promise<never>;
 }
 
 function readerOf(options: EventOptions<unknown>): RequestReader<unknown> {
-  const { key = eventKey, fingerprint, subject } = options;
-  const scope = ownScope(options.scope);
+  const { key = eventKey, scope, fingerprint, subject } = options;
   const given = { key, fingerprint, subject };
   if (key !== eventKey) return { ...given, scope: scope ?? 'event', content: eventContent };
   const content = (event: unknown) => untracedPayload(deliveryOf(event).payload);

@@ -1,11 +1,12 @@
+import type { SharingOption } from '../batch/function-owner.js';
 import { aScope } from '../batch/options.js';
-import { aFunction, between, type Rule } from '../checks/options.js';
+import { aBoolean, aFunction, between, type Rule } from '../checks/options.js';
 import type { ReplayOption } from '../operation/types.js';
 
 export type Key = string | number | undefined;
 
 /** What `eventHandler` and `@idempotent` share. */
-export interface AnswerOptions<TResult> extends ReplayOption<TResult> {
+export interface CallOptions<TResult> extends ReplayOption<TResult>, SharingOption {
   /** How long to wait for a running duplicate before `BusyError`. Default: 0. */
   readonly waitSeconds?: number;
 }
@@ -15,6 +16,7 @@ export const EVENT_RULES = {
   scope: aScope,
   fingerprint: aFunction,
   subject: aFunction,
+  shareKeys: aBoolean,
   waitSeconds: between(0, 86_400),
   onReplay: aFunction,
 } satisfies Record<string, Rule>;

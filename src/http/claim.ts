@@ -1,5 +1,6 @@
 // The guard's second half, for a request that has been identified. Webhooks and job endpoints read
 // their requests in their own way, and join here.
+import type { Mismatch } from '../core/answer.js';
 import type { State } from '../core/record.js';
 import type { Identity } from '../core/same-request.js';
 import type {
@@ -19,7 +20,7 @@ const CLIENT_WAIT_MS = 25_000;
 export interface KeyedRequest {
   readonly identity: Identity;
   /** The identity to try next if other content holds the key. Without it, the answer is 422. */
-  ifTaken?(): Promise<Identity>;
+  ifTaken?(mismatch: Mismatch): Promise<Identity>;
 }
 
 /** The handler does not run. The response is a replay or a problem. */
@@ -46,7 +47,7 @@ export async function claimRequest(
   try {
     claimed = await invocation.claim(identity, options);
     if (claimed.kind === 'mismatch' && request.ifTaken) {
-      identity = await request.ifTaken();
+      identity = await request.ifTaken(claimed);
       claimed = await invocation.claim(identity, options);
     }
   } catch (error) {
@@ -72,7 +73,7 @@ export async function enqueueRequest(
   const { answer, replayed } = await invocation.enqueue(identity, job);
   if (answer.kind === 'mismatch') {
     if (!request.ifTaken) return problem('key-reused', { operationId: identity.id });
-    return enqueueRequest(invocation, { identity: await request.ifTaken() }, job, receipt);
+    return enqueueRequest(invocation, { identity: await request.ifTaken(answer) }, job, receipt);
   }
   const response = receipt(identity.id, answer.state);
   return replayed ? markedAsReplay(response) : response;

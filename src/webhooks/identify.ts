@@ -1,3 +1,5 @@
+import { isOfOtherFunction, otherFunctionError, ownedByFunction } from '../batch/function-owner.js';
+import type { Mismatch } from '../core/answer.js';
 import { parseExactly } from '../core/exact-json.js';
 import type { Identity } from '../core/same-request.js';
 import type { KeyedRequest } from '../http/claim.js';
@@ -15,12 +17,18 @@ export async function identifyWebhook<TPayload>(
   options: WebhookOptions<TPayload>,
   webhook: Webhook<TPayload>,
 ): Promise<KeyedRequest> {
+  const reader = ownedByFunction(readerOf(preset, options), options, invocation.context);
   // The receiver reports a failure here, as it does those that come before.
-  const identified = await invocation.identify(webhook, readerOf(preset, options), { quiet: true });
+  const identified = await invocation.identify(webhook, reader, { quiet: true });
   const { identity, facts } = identified;
   const otherContentIsOtherEvent =
     preset.sharesIds || options.key || preset.fingerprint || options.fingerprint;
-  async function ifTaken(): Promise<Identity> {
+  async function ifTaken(mismatch: Mismatch): Promise<Identity> {
+    if (isOfOtherFunction(mismatch)) {
+      const error = otherFunctionError(invocation.definition.name);
+      invocation.reportRefusal(error);
+      throw error;
+    }
     if (otherContentIsOtherEvent)
       return invocation.withKey(identified, JSON.stringify([facts.key, identity.fingerprint]));
     // It may be the same event rendered anew, or another. So it does not run, and a person is told.

@@ -60,6 +60,13 @@ it.each([
   expect(accept(recordIn(state), 2)).toEqual({ answer: expect.objectContaining({ kind }) });
 });
 
+it('a job that differs only in its caller says so', () => {
+  const first = { ...accepted(), callerDigest: 'one' };
+  expect(accept(first, 2, { callerDigest: 'other' })).toEqual({
+    answer: { kind: 'mismatch', ofCaller: true },
+  });
+});
+
 it('a job with another payload is a mismatch', () => {
   expect(accept(accepted(), 2, { fingerprint: 'other' })).toEqual({ answer: { kind: 'mismatch' } });
 });

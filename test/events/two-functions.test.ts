@@ -6,13 +6,10 @@ import { idOf, kinds } from '../batch/streams/support.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
-const refusal = (option: string) => ({
+const REFUSED = {
   code: 'SEMEL_INVALID_USE',
-  logText: expect.stringContaining(
-    `its own operation. If this one replaces the other or shares its work, keep the operation and pass exactly ${option},`,
-  ),
-});
-const REFUSED = refusal("scope: 'shared'");
+  logText: expect.stringMatching(/give each its own operation.*pass shareKeys: true/),
+};
 
 const schedule = { scheduleArn: 'arn:nightly', scheduledTime: '2027-01-01T00:00:00Z' };
 const edges = [
@@ -66,25 +63,27 @@ describe.each(edges)('two functions with one operation: %s', (_, edge, options, 
     await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
   });
 
-  it("replays for a renamed function with scope: 'shared'", async () => {
+  it('replays for a renamed function with shareKeys', async () => {
     const { invoke, work } = functions();
     await invoke('old');
-    await invoke('new', { scope: 'shared' });
+    await invoke('new', { shareKeys: true });
     expect(work).toHaveBeenCalledOnce();
   });
 
-  it('lets it finish what the old one left undone, and only with that scope', async () => {
+  it('lets it finish what the old one left undone, and only with shareKeys', async () => {
     const { invoke, work } = functions();
     work.mockRejectedValueOnce(new RetryableError());
     await expect(invoke('old')).rejects.toThrow();
     await expect(invoke('new')).rejects.toMatchObject(REFUSED);
-    await invoke('new', { scope: 'shared' });
+    await invoke('new', { shareKeys: true });
     expect(work.mock.calls.map(([attempt]) => attempt.number)).toEqual([1, 2]);
   });
 
-  it.each(['shared', 'shop'])('shares the keys of the scope %s', async (scope) => {
+  it("does not take a scope of the user's own for a wish to share", async () => {
     const { invoke, work } = functions();
-    for (const name of ['blue', 'green']) await invoke(name, { scope });
+    await invoke('blue', { scope: 'shop' });
+    await expect(invoke('green', { scope: 'shop' })).rejects.toMatchObject(REFUSED);
+    await invoke('green', { scope: 'shop', shareKeys: true });
     expect(work).toHaveBeenCalledOnce();
   });
 
@@ -108,27 +107,26 @@ it.each(kinds)('%s parks nothing of another function, and stops', async (_, edge
   await deliver('old', ['a1']);
   await expect(deliver('new', ['a1', 'a2'])).rejects.toMatchObject(REFUSED);
   expect([ran, park.mock.calls]).toEqual([['a1'], []]);
-  expect(failuresOf(await deliver('new', ['a1', 'a2'], { scope: 'shared' }))).toEqual([]);
+  expect(failuresOf(await deliver('new', ['a1', 'a2'], { shareKeys: true }))).toEqual([]);
   expect(ran).toEqual(['a1', 'a2']);
 });
 
 it.each([
   ['eventKey', eventKey],
   ['contentKey', contentKey],
+  ['a business key', (event) => event.detail.order],
 ])(
   'a method with %s is refused in a second function whose class is called the same',
-  async (name, key) => {
+  async (_, key) => {
     const { operation, harness } = setUp();
     const value = vi.fn(async () => 'sent');
-    const invoke = (functionName, key) =>
-      idempotent(operation, { scope: 'shop', key })(class Lambda {}.prototype, 'handler', {
+    const invoke = (functionName, more = {}) =>
+      idempotent(operation, { scope: 'shop', key, ...more })(class Lambda {}.prototype, 'handler', {
         value,
       }).value(busEvent({ order: 1 }), { ...harness.context(), functionName });
-    await invoke('email', key);
-    await expect(invoke('sms', key)).rejects.toMatchObject(
-      refusal(`key: (event) => ${name}(event)`),
-    );
-    expect(await invoke('renamed', (event) => key(event))).toBe('sent');
+    await invoke('email');
+    await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
+    expect(await invoke('renamed', { shareKeys: true })).toBe('sent');
     expect(value).toHaveBeenCalledOnce();
   },
 );

@@ -15,7 +15,6 @@ import { SQS_RULES, type SqsOptions } from './options.js';
 import { sqsSource } from './source.js';
 
 const DEFAULT_SCOPE = 'sqs';
-const SHARING_OPTION = `scope: '${DEFAULT_SCOPE}'`;
 
 /** What `sqsHandler` and `idempotentSqs` share. `where` names the one that was called, for errors. */
 export function sqsConsumer(
@@ -31,7 +30,7 @@ export function sqsConsumer(
     options,
     source: sqsSource(options),
     identify(record, { context }) {
-      const own = options.scope ? reader : ownedByFunction(reader, context);
+      const own = ownedByFunction(reader, options, context);
       return identifyMessage(definition.name, own, record).catch((error: unknown) => {
         if (isS3TestEvent(record)) return undefined;
         throw error;
@@ -40,7 +39,7 @@ export function sqsConsumer(
     // Nothing is parked, since the queue has a dead-letter queue. But the log must say why.
     async park({ messageId }, status, invocation) {
       if (status.kind === 'failed' && status.isOfOtherFunction)
-        invocation.reportRefusal(otherFunctionError(definition.name, SHARING_OPTION), messageId);
+        invocation.reportRefusal(otherFunctionError(definition.name), messageId);
       return false;
     },
   };

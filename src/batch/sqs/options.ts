@@ -2,6 +2,7 @@ import type { SQSRecord } from 'aws-lambda';
 import { aBoolean, aFunction, anObject, type Rule } from '../../checks/options.js';
 import type { AwsClient } from '../../messaging/aws/clients.js';
 import type { Selector, SubjectOption } from '../../operation/types.js';
+import type { SharingOption } from '../function-owner.js';
 import { aScope, BATCH_RULES, type BatchOptions } from '../options.js';
 
 /** How a queue is read, whatever its messages are. */
@@ -15,13 +16,10 @@ export interface QueueOptions extends BatchOptions {
   readonly client?: AwsClient;
 }
 
-interface MessageOptions extends QueueOptions {
+interface MessageOptions extends QueueOptions, SharingOption {
   /** The business key. There is no default: a redrive changes `messageId`. */
   readonly key: Selector<SQSRecord, string | number | undefined>;
-  /**
-   * Default: `sqs`, so that the queue can be renamed or replaced. Unless you give a scope, even that
-   * one, a key that one Lambda function has claimed is refused to any other.
-   */
+  /** Default: `sqs`, so that the queue can be renamed or replaced. */
   readonly scope?: string | Selector<SQSRecord, string | undefined>;
   /** What must match for a duplicate. Default: the body and attributes, less ids, times and traces. */
   readonly fingerprint?: (record: SQSRecord) => unknown;
@@ -46,5 +44,6 @@ export const SQS_RULES: Record<keyof SqsOptions, Rule> = {
   scope: aScope,
   fingerprint: aFunction,
   subject: aFunction,
+  shareKeys: aBoolean,
   ...QUEUE_RULES,
 };

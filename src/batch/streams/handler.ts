@@ -9,12 +9,7 @@ import {
   type RunningAttempt,
 } from '../../operation/run-attempt.js';
 import type { AnyOperation, InvocationContext } from '../../operation/types.js';
-import {
-  otherFunctionError,
-  ownedByFunction,
-  ownScope,
-  SHARED_SCOPE_OPTION,
-} from '../function-owner.js';
+import { otherFunctionError, ownedByFunction } from '../function-owner.js';
 import { batchHandler } from '../handler.js';
 import { oneRecordGuard } from '../one-record.js';
 import { recordFailure } from '../record-failure.js';
@@ -69,7 +64,7 @@ export function streamHandler<TRecord extends StreamRecord>(
 
   // Node 24 refuses a handler that declares a third parameter, and Middy passes one.
   return async (event, context, ...rest: unknown[]) => {
-    const reader = options.scope ? sharedReader : ownedByFunction(sharedReader, context);
+    const reader = ownedByFunction(sharedReader, options, context);
     let misuse: Error | undefined;
     async function identify(record: TRecord): Promise<Identified> {
       const identified = await identifyRequest(definition.name, record, reader);
@@ -81,7 +76,7 @@ export function streamHandler<TRecord extends StreamRecord>(
       if (status.kind !== 'failed' || !status.isOfOtherFunction)
         return park(record, status, invocation);
       // Every record would go the same way, so parking would empty the stream.
-      misuse ??= otherFunctionError(definition.name, SHARED_SCOPE_OPTION);
+      misuse ??= otherFunctionError(definition.name);
       return false;
     };
     const handle = batchHandler({ definition, options, source, identify, park: parkOwn }, work);
@@ -112,7 +107,7 @@ function readerOf<TRecord extends StreamRecord>(
 ): RequestReader<TRecord> {
   const payloadOf = key ? kind.contentOf : kind.payloadOf;
   return {
-    scope: ownScope(scope) ?? (key ? 'stream' : (record) => memberOf(record, 'eventSourceARN')),
+    scope: scope ?? (key ? 'stream' : (record) => memberOf(record, 'eventSourceARN')),
     key: key ?? ((record) => memberOf(record, 'eventID')),
     fingerprint,
     subject,

@@ -1,18 +1,15 @@
 import { aBoolean, aFunction, type Rule } from '../../checks/options.js';
 import type { Selector, SubjectOption } from '../../operation/types.js';
+import type { SharingOption } from '../function-owner.js';
 import { aScope, BATCH_RULES, type BatchOptions } from '../options.js';
 
 /** `failed` also covers a key that is missing, or was used for other content. */
 export type ParkReason = 'failed' | 'under-review' | 'pending';
 
-interface RecordOptions<TRecord> extends BatchOptions {
+interface RecordOptions<TRecord> extends BatchOptions, SharingOption {
   /** A business key, which also catches a producer that sends twice. Default: the `eventID`. */
   readonly key?: Selector<TRecord, string | number | undefined>;
-  /**
-   * Default: the stream's ARN. With your own `key` it is `stream`, which outlasts the stream.
-   * A key that one Lambda function has claimed is then refused to any other. `shared` lifts that and
-   * keeps the keys, as a renamed function needs. Functions also share any scope of your own.
-   */
+  /** Default: the stream's ARN. With your own `key` it is `stream`, which outlasts the stream. */
   readonly scope?: string | Selector<TRecord, string | undefined>;
   /** What must match for a duplicate. Default: the record's data, or the change to the item. */
   readonly fingerprint?: (record: TRecord) => unknown;
@@ -36,6 +33,7 @@ export const STREAM_RULES: Record<keyof StreamOptions<unknown>, Rule> = {
   scope: aScope,
   fingerprint: aFunction,
   subject: aFunction,
+  shareKeys: aBoolean,
   park: aFunction,
   reportBatchItemFailures: aBoolean,
   ...BATCH_RULES,

@@ -32,17 +32,25 @@ describe.each(adapters)('a topic that feeds two functions with one operation: %s
     expect(refusals()).toMatchObject([
       {
         messageId: 'sms',
-        error: { message: expect.stringContaining("pass exactly scope: 'sqs'") },
+        error: { message: expect.stringContaining('pass shareKeys: true') },
       },
     ]);
   });
 
-  it("lets a renamed function finish the old one's work with scope: 'sqs', once", async () => {
+  it.each(['sqs', 'shop', () => 'tenant'])('does so under the scope %s too', async (scope) => {
+    const { deliver, work } = functions();
+    expect(await deliver('email', { scope })).toEqual([]);
+    expect(await deliver('sms', { scope })).toEqual(['sms']);
+    expect(await deliver('renamed', { scope, shareKeys: true })).toEqual([]);
+    expect(work).toHaveBeenCalledOnce();
+  });
+
+  it("lets a renamed function finish the old one's work with shareKeys, once", async () => {
     const { deliver, work } = functions();
     work.mockRejectedValueOnce(new RetryableError());
     expect(await deliver('old')).toEqual(['old']);
-    expect(await deliver('new', { scope: 'sqs' })).toEqual([]);
-    expect(await deliver('newer', { scope: 'sqs' })).toEqual([]);
+    expect(await deliver('new', { shareKeys: true })).toEqual([]);
+    expect(await deliver('newer', { shareKeys: true })).toEqual([]);
     expect(work.mock.calls.map(([, attempt]) => attempt.number)).toEqual([1, 2]);
   });
 });
