@@ -1,3 +1,5 @@
+import type { BatchLimits } from '../runtime/batches.js';
+
 export interface Request {
   /** Two requests for one key never share a batch: DynamoDB refuses that. */
   readonly key: string;
@@ -9,12 +11,6 @@ export type Flush<TRequest, TResult> = (
   batch: readonly TRequest[],
   signal: AbortSignal | undefined,
 ) => Promise<(TResult | Promise<TResult>)[]>;
-
-export interface BatchLimits<TRequest> {
-  readonly maxCount: number;
-  /** A request that would take a batch over `maxBytes` starts the next one. */
-  readonly size?: { readonly maxBytes: number; bytesOf(request: TRequest): number };
-}
 
 interface Waiting<TRequest, TResult> {
   readonly request: TRequest;

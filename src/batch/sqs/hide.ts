@@ -3,6 +3,7 @@ import { type AwsClient, entryError, lazySqs } from '../../messaging/aws/clients
 import { queueUrlAt } from '../../messaging/aws/queue.js';
 import type { HideMessages, HidingSender } from '../../messaging/port.js';
 import type { Invocation } from '../../operation/run-attempt.js';
+import { inBatches } from '../../runtime/batches.js';
 import { within } from '../../runtime/environment.js';
 import type { DelayedMessage } from './visibility.js';
 
@@ -47,16 +48,12 @@ async function hide(
 
   await within(env, storeClient.budgetMs(HIDE_LIMIT_MS), async (signal) => {
     if (env.hide) return env.hide(messages);
-    await pMap(chunksOf(messages), (chunk) => hideChunk(chunk, signal).catch(report), {
+    const chunks = inBatches(messages, { maxCount: ENTRIES_PER_REQUEST });
+    await pMap(chunks, (chunk) => hideChunk(chunk, signal).catch(report), {
       concurrency: REQUESTS_AT_ONCE,
       signal,
     });
   }).catch(report);
-}
-
-function* chunksOf(messages: readonly DelayedMessage[]): Generator<DelayedMessage[]> {
-  for (let from = 0; from < messages.length; from += ENTRIES_PER_REQUEST)
-    yield messages.slice(from, from + ENTRIES_PER_REQUEST);
 }
 
 function sdkHide(given: AwsClient | undefined): HideMessages {

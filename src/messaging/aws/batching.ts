@@ -1,3 +1,4 @@
+import { inBatches } from '../../runtime/batches.js';
 import type { Envelope, Sender } from '../port.js';
 import type { PutEvents } from './clients.js';
 import { putEvents } from './event-bridge.js';
@@ -10,8 +11,10 @@ interface Services {
 }
 
 /** Both services take ten entries and about 1 MB in one request. */
-const MAX_ENTRIES = 10;
-const MAX_BYTES = 950_000;
+const REQUEST_LIMITS = {
+  maxCount: 10,
+  size: { maxBytes: 950_000, bytesOf: (each: Envelope) => Buffer.byteLength(JSON.stringify(each)) },
+};
 
 /** Sends to all destinations at once, and to each in order. */
 export function batchingSender(services: Services): Sender {
@@ -33,9 +36,8 @@ export function batchingSender(services: Services): Sender {
     async send(envelopes, { signal } = {}) {
       const errors = new Map<Envelope, Error | undefined>();
       const destinations = [...new Set(envelopes.map(queueUrlOf))].map(async (queueUrl) => {
-        for (const batch of batches(
-          envelopes.filter((envelope) => queueUrlOf(envelope) === queueUrl),
-        )) {
+        const own = envelopes.filter((envelope) => queueUrlOf(envelope) === queueUrl);
+        for (const batch of inBatches(own, REQUEST_LIMITS)) {
           const results = await sendBatch(queueUrl, batch, signal);
           for (const [index, envelope] of batch.entries()) errors.set(envelope, results[index]);
         }
@@ -48,21 +50,4 @@ export function batchingSender(services: Services): Sender {
 
 function queueUrlOf({ message }: Envelope): string | undefined {
   return 'queueUrl' in message ? message.queueUrl : undefined;
-}
-
-function batches(envelopes: readonly Envelope[]): Envelope[][] {
-  const all: Envelope[][] = [];
-  let totalBytes = 0;
-  for (const envelope of envelopes) {
-    const bytes = Buffer.byteLength(JSON.stringify(envelope));
-    const last = all.at(-1);
-    if (last && last.length < MAX_ENTRIES && totalBytes + bytes <= MAX_BYTES) {
-      last.push(envelope);
-      totalBytes += bytes;
-    } else {
-      all.push([envelope]);
-      totalBytes = bytes;
-    }
-  }
-  return all;
 }

@@ -4,7 +4,8 @@ import type {
   ConditionalCheckFailedException,
   Put,
 } from '@aws-sdk/client-dynamodb';
-import { type BatchLimits, type Flush, gather, type Request } from '../gather.js';
+import type { BatchLimits } from '../../runtime/batches.js';
+import { type Flush, gather, type Request } from '../gather.js';
 import { BatchPermission } from './batch-permission.js';
 import type { Connection } from './connection.js';
 import { retryContention } from './contention.js';

@@ -1,5 +1,6 @@
 import { invalidUse } from '../../core/errors.js';
 import type { OperationRecord } from '../../core/record.js';
+import { inBatches } from '../../runtime/batches.js';
 import type { TransactionRecords, WriteOptions, WriteResult } from '../../store/port.js';
 import type { SqlSession } from './database.js';
 import type { Dialect, Swapped } from './dialect.js';
@@ -7,7 +8,7 @@ import { hasEnded, isAborted, isServerFault } from './errors.js';
 import type { Loan } from './loan.js';
 import { recordOf, type Swap, swapOf } from './row.js';
 import { Rows } from './rows.js';
-import { inStatements, refuseWrites, resultOf } from './writes.js';
+import { refuseWrites, resultOf, STATEMENT_LIMITS } from './writes.js';
 
 /**
  * The records, inside a transaction in which the user's statements have run. Those may have ended
@@ -55,8 +56,8 @@ export class OpenTransaction implements TransactionRecords<never> {
     const swapped = await this.#swap(swap).catch(explainBroken);
     if (swapped !== 'written') this.#readEnding = this.#dialect.latest;
     const attached = swapped === 'written' ? (attachments?.records ?? []) : [];
-    for (const group of inStatements(attached.map((record) => swapOf(undefined, record))))
-      await this.#rows.put(group);
+    const swaps = attached.map((record) => swapOf(undefined, record));
+    for (const batch of inBatches(swaps, STATEMENT_LIMITS)) await this.#rows.put(batch);
     return resultOf(swapped);
   }
 

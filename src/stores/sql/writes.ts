@@ -9,23 +9,6 @@ export const STATEMENT_LIMITS = {
   size: { maxBytes: 1024 * 1024, bytesOf: (swap: Swap): number => swap.bytes },
 };
 
-/** Splits swaps into groups that each fit one statement. */
-export function inStatements(swaps: readonly Swap[]): Swap[][] {
-  const { maxCount, size } = STATEMENT_LIMITS;
-  const groups: Swap[][] = [];
-  let bytes = 0;
-  for (const swap of swaps) {
-    const last = groups.at(-1);
-    bytes += swap.bytes;
-    if (last && last.length < maxCount && bytes <= size.maxBytes) last.push(swap);
-    else {
-      groups.push([swap]);
-      bytes = swap.bytes;
-    }
-  }
-  return groups;
-}
-
 export function resultOf(swapped: Swapped): WriteResult {
   if (swapped === 'written') return { kind: 'written' };
   return { kind: 'conflict', current: swapped && recordOf(swapped) };
