@@ -4,7 +4,7 @@ import { invalidInput } from '../core/errors.js';
 import { columns, counted } from './layout.js';
 import type { CommonOptions } from './options.js';
 import { withStore } from './stores/open.js';
-import { ask, EXIT, print, printJson, progress } from './terminal.js';
+import { EXIT, print, printJson, progress, requireYes } from './terminal.js';
 
 interface EraseFlags extends CommonOptions {
   readonly scope: string;
@@ -32,7 +32,7 @@ export async function erase(options: EraseFlags): Promise<void> {
     if (dryRun || !options.yes) {
       const plan = await scan('found', { dryRun: true });
       if (dryRun || !isAnyFound(plan)) return plan;
-      await confirm(plan);
+      await requireYes(`Erase the data of ${counted(plan.erased, 'record')}, for good?`);
     }
     return scan('erased', { by: await whoAmI() });
   });
@@ -45,13 +45,6 @@ export async function erase(options: EraseFlags): Promise<void> {
 
 function isAnyFound({ erased, alreadyEmpty, unresolved }: Erasure): boolean {
   return erased + alreadyEmpty + unresolved.length > 0;
-}
-
-async function confirm({ erased }: Erasure): Promise<void> {
-  const answer = await ask(`Erase the data of ${counted(erased, 'record')}, for good? [y/N]`);
-  if (answer === undefined)
-    throw new Error('Nobody confirmed, so nothing was changed. In a script, add --yes.');
-  if (!/^y(?:es)?$/i.test(answer.trim())) throw new Error('Cancelled. Nothing was changed.');
 }
 
 function erasureView(erasure: Erasure, dryRun: boolean): string[] {

@@ -15,7 +15,7 @@ import {
   targetOf,
 } from './options.js';
 import { withStore } from './stores/open.js';
-import { ask, EXIT, messageOf, note, print, printJson } from './terminal.js';
+import { EXIT, messageOf, note, print, printJson, requireYes } from './terminal.js';
 import { previewView } from './views.js';
 
 const MIXED_CAUSES =
@@ -64,7 +64,7 @@ export async function resolve(ids: readonly string[], options: ResolveOptions): 
     const isBlanket = 'filter' in target && action !== 'verify';
     if (isBlanket && mixesRiskyCauses(groups)) throw new Error(MIXED_CAUSES);
     if (dryRun) return [...open.map((preview) => rowOf(preview, 'planned')), ...refused];
-    if (!options.yes) await confirm(decision, open.length);
+    if (!options.yes) await requireYes(questionFor(decision, open.length));
     return [...(await decideAll(admin, open, decision)), ...refused];
   });
   report(rows, options);
@@ -92,13 +92,9 @@ const QUESTIONS: Partial<Record<Action, (what: string) => string>> = {
   amend: (what) => `Amend the result of ${what}?`,
 };
 
-async function confirm({ action, step }: Choice, count: number): Promise<void> {
+function questionFor({ action, step }: Choice, count: number): string {
   const what = `${step === undefined ? '' : `step ${step} of `}${counted(count, 'operation')}`;
-  const question = QUESTIONS[action]?.(what) ?? `Resolve ${what} as ${action}?`;
-  const answer = await ask(`${question} [y/N]`);
-  if (answer === undefined)
-    throw new Error('Nobody confirmed, so nothing was changed. In a script, add --yes.');
-  if (!/^y(?:es)?$/i.test(answer.trim())) throw new Error('Cancelled. Nothing was changed.');
+  return QUESTIONS[action]?.(what) ?? `Resolve ${what} as ${action}?`;
 }
 
 /** `argument` is JSON, or `@` and the name of a file that holds it. */

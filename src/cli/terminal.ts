@@ -60,8 +60,16 @@ export function progress(): (text: string) => void {
   };
 }
 
+/** Asks, and throws unless the answer is yes. */
+export async function requireYes(question: string): Promise<void> {
+  const answer = await ask(`${question} [y/N]`);
+  if (answer === undefined)
+    throw new Error('Nobody confirmed, so nothing was changed. In a script, add --yes.');
+  if (!/^y(?:es)?$/i.test(answer.trim())) throw new Error('Cancelled. Nothing was changed.');
+}
+
 /** Resolves to `undefined` when nobody answers. */
-export async function ask(question: string): Promise<string | undefined> {
+async function ask(question: string): Promise<string | undefined> {
   const { stdin, stderr } = process;
   stderr.write(`${visible(question)} `);
   const signal = stdin.isTTY ? undefined : AbortSignal.timeout(PIPED_ANSWER_MS);
