@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { postgresStore } from 'semel/postgres';
+import { describe, expect, test, vi } from 'vitest';
+import { claimed, completed } from '../../../src/testing/contract-checks.js';
 import { connectionTo, request, shop } from './support.js';
 
 /** A store on one connection, and a way to make calls that each replay once. */
@@ -35,6 +37,23 @@ describe('PostgreSQL', () => {
     await call(2);
     expect(await rows('SELECT pg_backend_pid()')).toEqual(before);
     expect(await rows('SELECT name FROM pg_prepared_statements')).toEqual([]);
+  });
+
+  test('calls go on when a migration changes what a kept statement returns', async () => {
+    const { call, query } = await caller('PostgreSQL');
+    await call(6);
+    await query('ALTER TABLE semel_records ALTER revision TYPE varchar(300), ADD note text');
+    await call(2);
+  });
+
+  test('two stores on one pool share the names, and keep their tables apart', async () => {
+    const { call, db, rows } = await caller('PostgreSQL');
+    await call(1);
+    const [same, other] = [postgresStore({ db }), postgresStore({ db, tableName: 'other' })];
+    await other.migrate();
+    const record = claimed();
+    for (const store of [same, other]) expect((await store.create(record)).kind).toBe('written');
+    expect(await rows('SELECT name FROM pg_prepared_statements')).toHaveLength(3);
   });
 
   test('a transaction does not depend on a name', async () => {
@@ -86,4 +105,21 @@ test('behind PgBouncer, which mixes up names, no write fails', async () => {
   for (const text of ['BEGIN', 'COMMIT']) for (const other of others) await other.query(text);
   await call(10);
   expect(failures).toEqual([]);
+});
+
+test("a write that PgBouncer cuts off fails with PgBouncer's reason", async () => {
+  const { url, store, query } = await caller('PgBouncer');
+  const record = claimed();
+  await store.create(record);
+  const locker = await connectionTo(url);
+  await locker.query('BEGIN; LOCK semel_records');
+  const outcome = store.replace(record, completed(record)).catch((error) => error);
+  await vi.waitFor(async () =>
+    expect(await query('SELECT FROM pg_locks WHERE NOT granted')).not.toEqual([]),
+  );
+  const name = new URL(url).pathname.slice(1);
+  const admin = await connectionTo(url.replace(name, 'pgbouncer'));
+  await admin.query(`KILL ${name}`);
+  await admin.query(`RESUME ${name}`);
+  expect(await outcome).toMatchObject({ code: '08P01' });
 });

@@ -1,6 +1,6 @@
 import { hash } from '../../../core/builtins.js';
 import { hasMethods, plain, type SqlDatabase, type Statement } from '../database.js';
-import { isNameRefused } from '../errors.js';
+import { isNameRefused, isRefusal, isServerFault } from '../errors.js';
 import { type PoolDriver, poolDatabase } from '../pool.js';
 import { watchPool } from '../waits.js';
 
@@ -59,7 +59,10 @@ export function pgDatabase(pool: PgPool<PgClient>): SqlDatabase<PgClient> {
     } catch (error) {
       if (!isNameRefused(error)) throw error;
       keepsNames = false;
-      return client.query(unnamed);
+      return client.query(unnamed).catch((again: unknown) => {
+        // PgBouncer gives the same code when it closes a connection, and only that error says why.
+        throw isServerFault(again) || isRefusal(again) ? again : error;
+      });
     }
   }
 
