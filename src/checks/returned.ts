@@ -7,7 +7,7 @@ function hasTag(value: unknown, tag: string): boolean {
   return typeof value === 'object' && Object.prototype.toString.call(value) === `[object ${tag}]`;
 }
 
-export function isError(value: unknown): value is Error {
+function isError(value: unknown): value is Error {
   return hasTag(value, 'Error') || hasTag(value, 'DOMException');
 }
 

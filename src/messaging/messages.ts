@@ -28,7 +28,7 @@ function matching(pattern: RegExp, expected: string): Rule {
 }
 
 /** JSON would silently turn a Map, a Set or a promise into `{}`. */
-export function isPlain(value: unknown): value is object {
+function isPlain(value: unknown): value is object {
   return Object.prototype.toString.call(value) === '[object Object]';
 }
 

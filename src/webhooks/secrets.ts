@@ -16,7 +16,7 @@ const RELOAD_GAP_MS = 10_000;
 const LOAD_LIMIT_MS = 5000;
 
 /** Unlike other options, a secret is never shown in the error. */
-export function checkedSecrets(where: string, secrets: unknown): readonly string[] {
+function checkedSecrets(where: string, secrets: unknown): readonly string[] {
   const list: unknown[] = [secrets].flat();
   if (list.length === 0 || !list.every((secret) => aText.accepts(secret) && !isAccident(secret))) {
     throw invalidUse(

@@ -54,7 +54,7 @@ export function ReasonField(props: { value: string; onInput(text: string): void 
   return (
     <label>
       <span>
-        Reason <span class="faint">required, and kept with your AWS identity</span>
+        Reason <span class="faint">required, and kept with your identity</span>
       </span>
       <textarea
         autofocus
