@@ -74,7 +74,7 @@ export class Admin {
 
     async function read(operationId: string): Promise<void> {
       try {
-        const record = await storeClient.get(operationId);
+        const record = await storeClient.get(operationId, { withoutPayload: true });
         const summary = record?.due && summaryOf(record, storeClient.env.now());
         if (summary && matches(summary, filter)) cases.push(summary);
       } catch (error) {
@@ -183,7 +183,7 @@ async function unexpired(
   storeClient: StoreClient,
   id: string,
 ): Promise<OperationRecord | undefined> {
-  const record = await storeClient.get(id);
+  const record = await storeClient.get(id, { withoutPayload: true });
   return record && !isExpired(record, storeClient.env.now()) ? record : undefined;
 }
 

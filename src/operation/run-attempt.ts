@@ -149,7 +149,8 @@ export class Invocation extends Timing {
     id: string,
     asker?: { readonly scope: string; readonly caller?: unknown },
   ): Promise<OperationRecord | undefined> {
-    const record = await this.storeClient.get(id);
+    // An asker only polls the state, and may do so every second.
+    const record = await this.storeClient.get(id, { withoutPayload: asker !== undefined });
     if (!holdsKey(record, this.env.now()) || record.operation !== this.definition.name)
       return undefined;
     if (!asker) return record;

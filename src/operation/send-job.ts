@@ -46,7 +46,7 @@ async function isSentByAnother(storeClient: StoreClient, id: string): Promise<bo
   for (const waitMs of WAITS_MS) {
     if (storeClient.budgetMs(waitMs) < waitMs) break;
     await sleep(storeClient.env, waitMs);
-    const record = await storeClient.get(id).catch(() => undefined);
+    const record = await storeClient.get(id, { withoutPayload: true }).catch(() => undefined);
     if (record && !mayBeUnsent(record)) return true;
   }
   return false;

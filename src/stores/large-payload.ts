@@ -3,7 +3,10 @@
 import type { OperationRecord } from '../core/record.js';
 import { unreadableRecord } from '../store/codec.js';
 
-/** A shorter payload costs little to rewrite, so its job is stored like any other record. */
+/**
+ * A shorter payload costs little to rewrite, so its job is stored like any other record. This is part
+ * of the stored format: a write tells by the length where the previous payload is kept.
+ */
 const MAX_INLINE_LENGTH = 16 * 1024;
 
 /**

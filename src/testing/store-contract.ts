@@ -133,6 +133,17 @@ const RULES: Record<string, (store: Store) => Promise<void>> = {
     assert.ok(read?.outcome?.resultJson === winner.outcome?.resultJson, 'The result has changed');
   },
 
+  async 'a job that is read without its payload keeps it when it is replaced'(store) {
+    const payloadJson = JSON.stringify(randomBytes(50_000).toString('base64'));
+    const message = { queueUrl: 'http://127.0.0.1/1/jobs', body: '{}' };
+    const job = { ...claimed(), delivery: { message, payloadJson, sends: 1 } };
+    assertSame(await store.create(job), WRITTEN);
+    const read = (await store.get(job.id, { withoutPayload: true })) as OperationRecord;
+    assertSame(await store.replace(read, escalate(read, {}, stamp())), WRITTEN);
+    const kept = (await store.get(job.id))?.delivery?.payloadJson;
+    assert.ok(kept === payloadJson, 'The payload has changed');
+  },
+
   async 'changing a record that was passed in or read does not change the stored one'(store) {
     const record = { ...claimed(), subject: { amount: 1 } };
     await store.create(record);

@@ -1,13 +1,14 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { Valkey } from 'iovalkey';
 import { defineOperation } from 'semel';
-import { jobWorker } from 'semel/jobs';
+import { jobWorker, statusHandler } from 'semel/jobs';
 import { reconcile } from 'semel/reconciler';
-import { lambdaContext, memoryStore, sqsEvent } from 'semel/testing';
+import { httpApiEvent, lambdaContext, memoryStore, sqsEvent } from 'semel/testing';
 import { valkeyStore } from 'semel/valkey';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startRelay } from '../../infra/local/sql/relay.js';
 import { startValkey } from '../../infra/local/valkey.js';
+import { Admin } from '../../src/admin/admin.js';
 import { advance } from '../../src/core/advance.js';
 import { at } from '../fixtures/records.js';
 import { engines, request, setups, shop } from './sql/support.js';
@@ -116,6 +117,62 @@ describe.each([...engines, 'Valkey'])('on %s', (engine) => {
       const { sends, payloadJson } = (await store.get(id)).delivery;
       expect([sends, payloadJson === `"${payloads[index]}"`]).toEqual([2, true]);
     }
+  });
+
+  test('a poll and a listing read no payload', async () => {
+    const { store, operation, enqueue, traffic } = await jobs(engine);
+    const id = await enqueue('a', noise(256 * KB));
+    const poll = statusHandler(operation, { scope: () => 'shop' });
+    const polling = await traffic(async () => {
+      const { body } = await poll(httpApiEvent({ method: 'GET', path: `/${id}` }), lambdaContext());
+      expect(JSON.parse(body).state).toBe('pending');
+    });
+    const listing = await traffic(async () => {
+      const { cases } = await new Admin(store, async () => 'ann').list({ states: ['pending'] });
+      expect(cases).toMatchObject([{ operationId: id }]);
+    });
+    expect(polling.down).toBeLessThan(16 * KB);
+    expect(listing.down).toBeLessThan(16 * KB);
+  });
+
+  test('an operator decides a job without reading its payload, and a retry keeps it', async () => {
+    const { store, operation, enqueue, traffic, sent } = await jobs(engine, 'driver', {
+      safeToRerun: false,
+    });
+    const payload = noise(256 * KB);
+    const operationId = await enqueue('a', payload);
+    const given = [];
+    const worker = jobWorker(operation, (input) => {
+      if (given.push(input === payload) === 1) throw new Error('The first attempt fails');
+    });
+    const deliver = () => worker(sqsEvent({ body: sent[0].message.body }), lambdaContext());
+    await deliver().catch(() => {});
+    const admin = new Admin(store, async () => 'ann');
+    const { up, down } = await traffic(async () => {
+      const { revision } = (await admin.preview(operationId, { action: 'retry' })).shown;
+      await admin.resolve({ operationId, revision, action: 'retry', reason: 'Checked' });
+    });
+    expect(up + down).toBeLessThan(64 * KB);
+    await deliver();
+    expect(given).toEqual([true, true]);
+  });
+
+  test("a FIFO group's jobs are sent without reading their payloads, and keep them", async () => {
+    const { store, operation, traffic, sent } = await jobs(engine);
+    const payloads = ['a', 'b', 'c'].map((key) => noise(256 * KB, key));
+    const job = (payload) => ({ payload, queueUrl: `${queueUrl}.fifo`, groupId: 'g' });
+    const outage = vi.spyOn(store.sender, 'send').mockRejectedValue(new Error('SQS is down'));
+    for (const [key, payload] of payloads.entries())
+      await operation.enqueue(request(`${key}`, job(payload))).catch(() => {});
+    outage.mockRestore();
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 600_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    const { up, down } = await traffic(() => reconcile({ store, operations: [operation] }));
+    const ids = payloads.map((_, key) => operation.idFor(request(`${key}`)));
+    expect(sent.map(({ id }) => id)).toEqual(ids);
+    expect(up + down).toBeLessThan(128 * KB);
+    for (const [index, id] of ids.entries())
+      expect((await store.get(id)).delivery.payloadJson === `"${payloads[index]}"`).toBe(true);
   });
 
   test('a refused write leaves the payload, and is told the whole record', async () => {

@@ -11,7 +11,7 @@ import {
 import type { StoreClient } from '../../store/client.js';
 import { changeList, LEAVE_LIMIT_MS } from './change-list.js';
 
-/** Messages read, and then sent, together. Each may be a megabyte, and a job more. */
+/** Messages read, and then sent, together. Each may be a megabyte. */
 const BATCH_SIZE = 10;
 
 /** One sender's use of a group's waiting list. It remembers the places that it knows to be over. */
@@ -48,7 +48,8 @@ export class GroupList {
       const readAtMs = this.#storeClient.env.now();
       const found = await Promise.all(
         open.slice(start, start + BATCH_SIZE).map(async (place) => {
-          const standing = standingOf(place, await this.#storeClient.get(place.id), readAtMs);
+          const record = await this.#storeClient.get(place.id, { withoutPayload: true });
+          const standing = standingOf(place, record, readAtMs);
           if (standing === 'over') this.markOver(place);
           if (standing === 'unstored') unstoredTickets.add(place.ticket);
           return typeof standing === 'string' ? [] : [standing];
