@@ -6,6 +6,7 @@ import type { Case, CaseSummary } from './case.js';
 import type { Risk } from './risk.js';
 
 const WRITES_AT_ONCE = 25;
+export const NOT_REACHED = 'The run stopped before it.';
 
 /** One record of a bulk decision, as the person was shown it. */
 export interface Planned extends Pick<CaseSummary, 'operationId' | 'revision'> {
@@ -39,8 +40,7 @@ export function decideEach(
 ): Promise<Decided[]> {
   let hasFailed = false;
   async function decideOne({ operationId, revision, risk }: Planned, at: number): Promise<Decided> {
-    if (hasFailed || signal?.aborted)
-      return { status: 'refused', message: 'The run stopped before it.' };
+    if (hasFailed || signal?.aborted) return { status: 'refused', message: NOT_REACHED };
     onStart?.(at);
     try {
       const resolution = { ...decision, operationId, revision, riskText: risk.text };

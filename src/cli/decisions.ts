@@ -1,8 +1,9 @@
 import type { Admin, Preview } from '../admin/admin.js';
-import { decideEach, previewEach } from '../admin/bulk.js';
+import { decideEach, NOT_REACHED, previewEach } from '../admin/bulk.js';
 import { matches } from '../admin/filter.js';
 import type { Choice } from '../core/decide.js';
 import type { State } from '../core/record.js';
+import { counted } from './layout.js';
 import { noRecordMessage, type Target } from './options.js';
 import { matching } from './read.js';
 import { interruption, note, progress } from './terminal.js';
@@ -80,7 +81,11 @@ export async function decideAll(
     signal: interruption(),
     onStart: (index) => report(`Deciding ${index + 1} of ${plan.length}`),
   });
-  note([...new Set(ends.flatMap((end) => ('message' in end ? end.message : [])))]);
+  const failures = ends.flatMap((end) => ('message' in end ? end.message : []));
+  const others = failures.filter((message) => message !== NOT_REACHED);
+  const unreached = failures.length - others.length;
+  note(others);
+  if (unreached > 0) note(`The run stopped before ${counted(unreached, 'operation')}.`);
   return ends.map((end, at) => {
     const preview = previews[at] as Preview;
     if (end.status !== 'decided') return rowOf(preview, end.status, end.message);

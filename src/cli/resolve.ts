@@ -84,7 +84,22 @@ function report(all: readonly Row[], { as: action, dryRun, json }: ResolveOption
   else if (all.length > 1) print(`${counted(done.length, 'operation')} decided.${rest}`);
   else if (only)
     print(`${only.operationId} is now ${action === 'evict' ? 'evicted' : only.state}.`);
-  note([...new Set(done.flatMap(({ message, next }) => message ?? next ?? []))]);
+  note(adviceFor(done));
+}
+
+/** Each piece of advice once, after the ids that it is for, unless it is for all. */
+function adviceFor(rows: readonly Row[]): string[] {
+  const idsByAdvice = new Map<string, string[]>();
+  for (const { operationId, message, next } of rows) {
+    const advice = message ?? next;
+    if (advice === undefined) continue;
+    const ids = idsByAdvice.get(advice) ?? [];
+    ids.push(operationId);
+    idsByAdvice.set(advice, ids);
+  }
+  return [...idsByAdvice].flatMap(([advice, ids]) =>
+    ids.length === rows.length ? advice : [...ids, `  ${advice}`],
+  );
 }
 
 const QUESTIONS: Partial<Record<Action, (what: string) => string>> = {

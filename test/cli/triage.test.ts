@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ISSUER, LOST_CONNECTION, openShop } from '../admin/shop.js';
 import { builtCli } from './support.js';
@@ -31,6 +33,39 @@ test('after a bad deploy the bug is retried, and the two real doubts stay held',
   for (const cart of bugs) expect((await post(cart)).statusCode).toBe(201);
   for (const cart of doubts) expect((await post(cart)).statusCode).toBe(409);
   expect(charges).toEqual([...doubts, ...bugs]);
+});
+
+test('advice after a bulk decision names its operations, unless it is for all', async () => {
+  const { semel, json, loseReply, reconcileNow } = await shop({ inStep: true });
+  const ids = [await loseReply('a'), await loseReply('b')];
+  await reconcileNow();
+  const verified = await semel('resolve', '--operation', 'order', '--as', 'verify', ...SURE);
+  for (const [id, cart] of [
+    [ids[0], 'a'],
+    [ids[1], 'b'],
+  ]) {
+    const { text } = (await json('show', id)).recommended;
+    expect(text).toContain(`PAY-${cart}`);
+    expect(verified.stderr).toContain(`${id}\n  ${text}`);
+  }
+
+  const { stderr } = await semel('resolve', ...ids, '--as', 'retry', ...SURE);
+  expect(stderr.match(/It runs again/g)).toHaveLength(1);
+  expect(stderr).not.toContain(ids[0]);
+});
+
+test('a bulk decision that the store cuts short says how many it did not reach', async () => {
+  const { semel, unknown, directory } = await service();
+  const ids = await Promise.all(Array.from({ length: 27 }, (_, key) => unknown(`key-${key}`)));
+  const module = join(directory, 'failing-store.js');
+  await writeFile(
+    module,
+    `import { dynamoStore } from 'semel/dynamodb';
+    export default { ...dynamoStore(), replace: () => Promise.reject(new Error('Down')) };`,
+  );
+  const { stderr } = await semel('resolve', ...ids, '--store', module, '--as', 'retry', ...SURE);
+  expect(stderr.match(/^\w{32} may or may not have been decided/gm)).toHaveLength(25);
+  expect(stderr).toContain('The run stopped before 2 operations.');
 });
 
 test("a step's result is required, and a wrong one is amended without a second charge", async () => {
