@@ -9,7 +9,7 @@ import type { Ledger } from './ledger.js';
 export const cardLimitCents = 100_000;
 
 /** Larger charges are accepted at first, and decided on a moment later. */
-export const instantLimitCents = 50_000;
+const instantLimitCents = 50_000;
 const DECISION_MS = 1000;
 
 const asOfNow = (entry: LedgerEntry): LedgerEntry =>
