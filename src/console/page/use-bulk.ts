@@ -1,16 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Case } from '../../admin/case.js';
 import type { Action } from '../../core/history.js';
+import { inBatches } from '../../runtime/batches.js';
 import type { BulkPreview } from '../protocol.js';
 import { client, type Failure } from './client.js';
 
 /** Few enough for a request's size limit, and for progress to show. */
-const BATCH_SIZE = 200;
-
-function batchesOf<T>(items: readonly T[]): T[][] {
-  const length = Math.ceil(items.length / BATCH_SIZE);
-  return Array.from({ length }, (_, at) => items.slice(at * BATCH_SIZE, (at + 1) * BATCH_SIZE));
-}
+const REQUEST_LIMITS = { maxCount: 200 };
 
 export interface Tally {
   readonly total: number;
@@ -41,7 +37,7 @@ export function useBulk(
     let wanted = true;
     async function readAll(): Promise<void> {
       const previews: BulkPreview[] = [];
-      for (const batch of batchesOf(ids)) {
+      for (const batch of inBatches(ids, REQUEST_LIMITS)) {
         const answer = await client.previewEach(batch, action);
         if (!wanted) return;
         setFailure(answer.failure);
@@ -61,7 +57,7 @@ export function useBulk(
     setSending(true);
     let soFar: Tally = { total: plan.length, decided: 0, messages: [] };
     setTally(soFar);
-    for (const batch of batchesOf(plan)) {
+    for (const batch of inBatches(plan, REQUEST_LIMITS)) {
       const { value: ends = [], failure } = await client.decideEach(batch, action, reason);
       const decided = ends.flatMap((end) => ('shown' in end ? end.shown : []));
       const messages = ends.flatMap((end) => ('message' in end ? end.message : []));
