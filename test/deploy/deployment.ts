@@ -40,6 +40,11 @@ async function readLambdaApi<T>(endpoint: string, path: string): Promise<T> {
   return (await response.json()) as T;
 }
 
+export async function deployedMappings(endpoint: string): Promise<Deployment['mappings']> {
+  type Answer = { EventSourceMappings: Deployment['mappings'] };
+  return (await readLambdaApi<Answer>(endpoint, 'event-source-mappings')).EventSourceMappings;
+}
+
 export async function deploy(endpoint: string, directory: string): Promise<Deployment> {
   await cdk('synth', '--quiet', '--output', directory);
   await cdk('bootstrap', '--app', directory);
@@ -68,9 +73,6 @@ export async function readDeployment(
     endpoint,
     'functions',
   );
-  const { EventSourceMappings } = await readLambdaApi<{
-    EventSourceMappings: Deployment['mappings'];
-  }>(endpoint, 'event-source-mappings');
 
   function find(prefix: string) {
     const [logicalId, resource] =
@@ -84,7 +86,7 @@ export async function readDeployment(
   }
 
   return {
-    mappings: EventSourceMappings,
+    mappings: await deployedMappings(endpoint),
     templatePath,
     actionsOf: (fn, resource) =>
       Object.values(template.Resources)

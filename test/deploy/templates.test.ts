@@ -23,6 +23,7 @@ import { startFunction } from '../../infra/local/function.js';
 import { newFunction, newStack } from '../lib/stacks.js';
 import { pack, snapshotRepository } from '../package/pack.js';
 import { cfnLint } from './cfn-lint.js';
+import { deployedMappings } from './deployment.js';
 import { startMoto } from './moto.js';
 import { cloudFormationStreamFacts, terraformStreamFacts } from './stream-facts.js';
 import { cloudFormationFacts, parseTemplate, terraformFacts } from './template-facts.js';
@@ -70,6 +71,42 @@ function streamConstructFacts() {
   ])
     new IdempotentStreamConsumer(stream, 'Consumer', { idempotency, handler, stream });
   return cloudFormationStreamFacts(Template.fromStack(stack).toJSON());
+}
+
+/** What a user has before `stream.yaml`, less the stream. The outputs are its parameters. */
+const WORKER = `
+Resources:
+  Alarms: { Type: AWS::SNS::Topic, Properties: {} }
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+  Worker:
+    Type: AWS::Lambda::Function
+    Properties:
+      Role: !GetAtt Role.Arn
+      Runtime: nodejs24.x
+      Handler: index.handler
+      Code: { ZipFile: exports.handler = async () => 0 }
+Outputs:
+  FunctionName: { Value: !Ref Worker }
+  RoleName: { Value: !Ref Role }
+  AlarmTopicArn: { Value: !Ref Alarms }
+`;
+
+/** Resolves to the stack's outputs. */
+async function createStack(StackName: string, template: object, parameters = {}) {
+  const client = new CloudFormationClient();
+  const Parameters = Object.entries<string>(parameters).map(([ParameterKey, ParameterValue]) => ({
+    ParameterKey,
+    ParameterValue,
+  }));
+  const TemplateBody = JSON.stringify(template);
+  const stack = { StackName, Parameters, TemplateBody, Capabilities: ['CAPABILITY_IAM'] };
+  await client.send(new CreateStackCommand(stack));
+  const { Stacks } = await client.send(new DescribeStacksCommand({ StackName }));
+  return Object.fromEntries(Stacks[0].Outputs.map((each) => [each.OutputKey, each.OutputValue]));
 }
 
 /** Runs a handler twice and the zipped reconciler once, and gives the checks that `doctor` fails. */
@@ -135,17 +172,50 @@ describe('the CloudFormation template', async () => {
     expect(await readFile(join(dirname(path), Properties.Code))).toHaveLength(zip.length);
     Properties.Code = { S3Bucket: 'code', S3Key: 'zip' };
 
-    const client = new CloudFormationClient();
-    const stack = { StackName: 'semel', Capabilities: ['CAPABILITY_IAM'] };
     // moto cannot leave a statement out, so the optional one gets its parameter.
     const queue = 'arn:aws:sqs:us-east-1:123456789012:jobs';
-    const Parameters = [{ ParameterKey: 'DestinationArns', ParameterValue: queue }];
-    const TemplateBody = JSON.stringify(template);
-    await client.send(new CreateStackCommand({ ...stack, Parameters, TemplateBody }));
-    const { Stacks } = await client.send(new DescribeStacksCommand(stack));
-    const output = Stacks[0].Outputs.find(({ OutputKey }) => OutputKey === 'TableName');
+    const { TableName } = await createStack('semel', template, { DestinationArns: queue });
     // moto ignores a template's TTL, and nobody has subscribed to the alarms.
-    expect(await use(output.OutputValue)).toEqual(['TTL', 'alarms']);
+    expect(await use(TableName)).toEqual(['TTL', 'alarms']);
+  });
+
+  // The streams stay empty, since moto would run the function in Docker.
+  test.each([
+    ['kinesis', 'Arn', { Type: 'AWS::Kinesis::Stream', Properties: { ShardCount: 1 } }],
+    [
+      'dynamodb',
+      'StreamArn',
+      {
+        Type: 'AWS::DynamoDB::Table',
+        Properties: {
+          BillingMode: 'PAY_PER_REQUEST',
+          AttributeDefinitions: [{ AttributeName: 'pk', AttributeType: 'S' }],
+          KeySchema: [{ AttributeName: 'pk', KeyType: 'HASH' }],
+          StreamSpecification: { StreamViewType: 'NEW_IMAGE' },
+        },
+      },
+    ],
+  ])('for a stream deploys a mapping and its bucket: %s', async (kind, arn, Source) => {
+    const app = parseTemplate(WORKER);
+    app.Resources.Source = Source;
+    app.Outputs.StreamArn = { Value: { 'Fn::GetAtt': ['Source', arn] } };
+    const worker = await createStack(`${kind}-worker`, app);
+    const template = parseTemplate(await readFile(streamPath, 'utf8'));
+    // moto does not check a parameter's pattern.
+    for (const name of ['FunctionName', 'StreamArn'])
+      expect(worker[name]).toMatch(new RegExp(`^${template.Parameters[name].AllowedPattern}$`));
+
+    const { FailureBucketName } = await createStack(`${kind}-consumer`, template, worker);
+    const mappings = await deployedMappings(moto.endpoint);
+    expect(mappings.filter((each) => each.EventSourceArn === worker.StreamArn)).toMatchObject([
+      {
+        FunctionArn: expect.stringContaining(`:function:${worker.FunctionName}`),
+        StartingPosition: 'TRIM_HORIZON',
+        FunctionResponseTypes: ['ReportBatchItemFailures'],
+        MaximumRecordAgeInSeconds: 82_800,
+        DestinationConfig: { OnFailure: { Destination: `arn:aws:s3:::${FailureBucketName}` } },
+      },
+    ]);
   });
 });
 
