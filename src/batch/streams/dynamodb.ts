@@ -21,7 +21,8 @@ const DYNAMODB: StreamKind<DynamoDBRecord> = {
   contentOf: ({ eventName, dynamodb }) => ({
     eventName,
     keys: dynamodb?.Keys,
-    item: dynamodb?.NewImage,
+    // Only the old image tells two removals of one key apart.
+    item: dynamodb?.NewImage ?? dynamodb?.OldImage,
   }),
 };
 
