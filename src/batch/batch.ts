@@ -1,7 +1,9 @@
 import pMap from 'p-map';
 import type { Conclusion, Invocation, RunningAttempt } from '../operation/run-attempt.js';
 import { Duplicates } from './duplicates.js';
+import { otherFunctionError } from './function-owner.js';
 import { DEFAULT_CONCURRENCY } from './options.js';
+import { secondHandlerError } from './second-handler.js';
 import type { BatchResponse, Consumer, Identified, Source, Unfinished } from './source.js';
 import {
   DONE,
@@ -30,6 +32,7 @@ export class Batch<TRecord> {
   readonly #groups: readonly TRecord[][];
   readonly #duplicates = new Duplicates<TRecord, RecordStatus | undefined>();
   readonly #statuses = new Map<TRecord, RecordStatus>();
+  #secondHandlerError: Error | undefined;
 
   constructor(consumer: Consumer<TRecord>, records: readonly TRecord[], invocation: Invocation) {
     this.records = records;
@@ -114,6 +117,8 @@ export class Batch<TRecord> {
 
   /** What to return to Lambda. Throws where the whole batch must fail. */
   respond(): BatchResponse {
+    // Whoever calls two handlers returns only one's partial response.
+    if (this.#secondHandlerError) throw this.#secondHandlerError;
     return this.#consumer.source.respond(this.unfinished(), this.records);
   }
 
@@ -123,6 +128,10 @@ export class Batch<TRecord> {
       if (!status) continue;
       this.#statuses.set(record, status);
       if (status.kind === 'done') continue;
+      if (status.kind === 'failed' && status.isOfOtherFunction) {
+        // Every record would go the same way, so parking would empty the source.
+        return this.#reportRefusal(record, otherFunctionError(this.invocation.definition.name));
+      }
       if (!(await this.#consumer.park?.(record, status, this.invocation))) return;
       this.#statuses.set(record, DONE);
     }
@@ -132,12 +141,24 @@ export class Batch<TRecord> {
     let identified: Identified | undefined;
     try {
       identified = await this.#consumer.identify(record, this.invocation);
+      if (identified) this.#checkOnlyHandler(record, identified);
     } catch (error) {
-      this.invocation.reportRefusal(error, this.#consumer.source.idOf(record));
+      this.#reportRefusal(record, error);
       return statusOfRefusal(error);
     }
     if (!identified) return DONE;
     return this.#duplicates.runOnce(record, identified.identity, () => start(record, identified));
+  }
+
+  #checkOnlyHandler(record: TRecord, { identity }: Identified): void {
+    const { handler } = this.#consumer;
+    if (!handler) return;
+    this.#secondHandlerError ??= secondHandlerError(record, this.invocation, identity.id, handler);
+    if (this.#secondHandlerError) throw this.#secondHandlerError;
+  }
+
+  #reportRefusal(record: TRecord, error: unknown): void {
+    this.invocation.reportRefusal(error, this.#consumer.source.idOf(record));
   }
 }
 

@@ -1,7 +1,8 @@
 import { invalidUse, type SemelError } from '../core/errors.js';
+import type { Invocation } from '../operation/run-attempt.js';
 import { processWide } from '../runtime/process-wide.js';
 
-type Work = (...args: never[]) => unknown;
+export type Work = (...args: never[]) => unknown;
 
 interface Handling {
   readonly context: object;
@@ -18,7 +19,7 @@ const handlings = processWide('event-handlings', () => new WeakMap<object, Handl
  */
 export function secondHandlerError(
   event: unknown,
-  context: object | undefined,
+  { context, host }: Invocation,
   operationId: string,
   work: Work,
 ): SemelError | undefined {
@@ -30,8 +31,10 @@ export function secondHandlerError(
   }
   const first = handling.workByOperationId.get(operationId) ?? work;
   handling.workByOperationId.set(operationId, first);
-  // A handler that is built twice has two functions with one source.
-  if (first === work || String(first) === String(work)) return undefined;
+  if (first === work) return undefined;
+  // A test may build one handler twice and reuse its context. Lambda reuses none, so there two
+  // functions with one source are two handlers from one factory.
+  if (host.kind === 'other' && String(first) === String(work)) return undefined;
   return invalidUse(
     'Two handlers got one event with the same operation and key, so the second would be skipped as a duplicate. Give each its own operation.',
   );

@@ -5,6 +5,7 @@ import type { OperationRecord } from '../core/record.js';
 import type { Identity } from '../core/same-request.js';
 import type { Definition, Invocation } from '../operation/run-attempt.js';
 import type { BatchOptions } from './options.js';
+import type { Work } from './second-handler.js';
 import type { RecordStatus } from './status.js';
 
 /** A queue or stream that Lambda reads in batches. */
@@ -43,6 +44,8 @@ export interface Consumer<TRecord> {
   readonly definition: Definition;
   readonly source: Source<TRecord>;
   readonly options: BatchOptions;
+  /** The user's function for one record, by which a second handler of that record is noticed. */
+  readonly handler?: Work;
   /** Gives `undefined` for a record that asks for no work. If it throws, only that record fails. */
   identify(record: TRecord, invocation: Invocation): Promise<Identified | undefined>;
   /** May hand an unfinished record to somebody else, after which it counts as done. Never rejects. */

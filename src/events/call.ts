@@ -47,7 +47,7 @@ export function runOnce(
     const { origin } = call;
     const reader = ownedByFunction(call.reader, options, call.context);
     const { identity } = await invocation.identify(call.event, reader);
-    const misuse = secondHandlerError(call.event, call.context, identity.id, call.handler);
+    const misuse = secondHandlerError(call.event, invocation, identity.id, call.handler);
     if (misuse) throw misuse;
     const retriedBy = definition.hasUnsafeWork ? 'unknown' : undefined;
     const claimed = await invocation.claim(identity, { waitSeconds, depth, retriedBy, origin });

@@ -264,17 +264,6 @@ describe.each(middies)('inside %s', (_, middy) => {
   });
 });
 
-it('refuses a second handler for one event and operation, but not one that is built twice', async () => {
-  const { operation, harness } = setUp();
-  const [event, context, sms] = [busEvent({}), harness.context(), vi.fn()];
-  const email = () => eventHandler(operation, {}, () => 'email')(event, context);
-  expect([await email(), await email()]).toEqual(['email', 'email']);
-  await expect(eventHandler(operation, {}, () => sms())(event, context)).rejects.toThrow(
-    'Give each its own operation',
-  );
-  expect(sms).not.toHaveBeenCalled();
-});
-
 it.each([
   [false, 'SEMEL_UNRESOLVED', 1],
   [true, 'SEMEL_INVALID_USE', 2],

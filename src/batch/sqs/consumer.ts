@@ -7,7 +7,7 @@ import {
   type RequestReader,
 } from '../../operation/run-attempt.js';
 import type { AnyOperation } from '../../operation/types.js';
-import { otherFunctionError, ownedByFunction } from '../function-owner.js';
+import { ownedByFunction } from '../function-owner.js';
 import type { Consumer } from '../source.js';
 import { contentOf, stampedContentOf } from './content.js';
 import { isS3TestEvent, messageIdKey } from './keys.js';
@@ -35,12 +35,6 @@ export function sqsConsumer(
         if (isS3TestEvent(record)) return undefined;
         throw error;
       });
-    },
-    // Nothing is parked, since the queue has a dead-letter queue. But the log must say why.
-    async park({ messageId }, status, invocation) {
-      if (status.kind === 'failed' && status.isOfOtherFunction)
-        invocation.reportRefusal(otherFunctionError(definition.name), messageId);
-      return false;
     },
   };
 }

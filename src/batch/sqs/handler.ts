@@ -32,7 +32,7 @@ export function sqsHandler<TResult, TSubject, TSteps, TStore>(
     ) => BackgroundResult<TResult>
   >,
 ): (event: SQSEvent, context?: InvocationContext) => Promise<SQSBatchResponse> {
-  const consumer = sqsConsumer('sqsHandler', operation, options);
+  const consumer = { ...sqsConsumer('sqsHandler', operation, options), handler };
   checkHandler('sqsHandler', handler, 2);
   const asOne = oneRecordGuard('sqsHandler');
   return batchHandler(consumer, (record, { attempt }) => handler(asOne(record), attempt as never));

@@ -9,11 +9,10 @@ import {
   type RunningAttempt,
 } from '../../operation/run-attempt.js';
 import type { AnyOperation, InvocationContext } from '../../operation/types.js';
-import { otherFunctionError, ownedByFunction } from '../function-owner.js';
+import { ownedByFunction } from '../function-owner.js';
 import { batchHandler } from '../handler.js';
 import { oneRecordGuard } from '../one-record.js';
 import { recordFailure } from '../record-failure.js';
-import { secondHandlerError } from '../second-handler.js';
 import type { BatchResponse, Identified } from '../source.js';
 import type { RecordStatus } from '../status.js';
 import { parkReasonOf, shardBlocked } from './blocked.js';
@@ -30,11 +29,15 @@ export function streamHandler<TRecord extends StreamRecord>(
   const definition = definitionOf(operation, where);
   checkOptions(where, options, STREAM_RULES);
   checkHandler(where, handler, 2);
-  const sharedReader = readerOf(kind, options);
-  const source = streamSource(kind, options);
+  const reader = readerOf(kind, options);
+  const source = streamSource(kind, options, definition.name);
   // The work may decode a record in place, after which it could not be delivered again.
   const untouched = new WeakMap<TRecord, TRecord>();
   const asOne = oneRecordGuard(where);
+
+  function identify(record: TRecord, { context }: Invocation): Promise<Identified> {
+    return identifyRequest(definition.name, record, ownedByFunction(reader, options, context));
+  }
 
   async function park(
     record: TRecord,
@@ -62,34 +65,7 @@ export function streamHandler<TRecord extends StreamRecord>(
     return handler(asOne(record), attempt as never);
   }
 
-  // Node 24 refuses a handler that declares a third parameter, and Middy passes one.
-  return async (event, context, ...rest: unknown[]) => {
-    const reader = ownedByFunction(sharedReader, options, context);
-    let misuse: Error | undefined;
-    async function identify(record: TRecord): Promise<Identified> {
-      const identified = await identifyRequest(definition.name, record, reader);
-      misuse ??= secondHandlerError(record, context, identified.identity.id, handler);
-      if (misuse) throw misuse;
-      return identified;
-    }
-    const parkOwn: typeof park = async (record, status, invocation) => {
-      if (status.kind !== 'failed' || !status.isOfOtherFunction)
-        return park(record, status, invocation);
-      // Every record would go the same way, so parking would empty the stream.
-      misuse ??= otherFunctionError(definition.name);
-      return false;
-    };
-    const handle = batchHandler({ definition, options, source, identify, park: parkOwn }, work);
-    const responding: Promise<BatchResponse> = Reflect.apply(handle, null, [
-      event,
-      context,
-      ...rest,
-    ]);
-    return responding.finally(() => {
-      // A partial response has no room for the cause, and whoever calls two handlers returns only one.
-      if (misuse) throw misuse;
-    });
-  };
+  return batchHandler({ definition, options, source, handler, identify, park }, work);
 }
 
 function copyOf<TRecord>(record: TRecord): TRecord {

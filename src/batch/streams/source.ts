@@ -1,6 +1,7 @@
 import { invalidUse } from '../../core/errors.js';
 import { loggable, sentence } from '../../core/sentence.js';
 import { refuseDurable } from '../../runtime/context.js';
+import { otherFunctionError } from '../function-owner.js';
 import { batchIncomplete } from '../incomplete.js';
 import type { Source } from '../source.js';
 import { parkReasonOf, shardBlocked } from './blocked.js';
@@ -29,6 +30,7 @@ export interface StreamKind<TRecord> {
 export function streamSource<TRecord extends StreamRecord>(
   kind: StreamKind<TRecord>,
   { concurrency, park, reportBatchItemFailures }: StreamOptions<TRecord>,
+  operationName: string,
 ): Source<TRecord> {
   const isOfKind = (record: TRecord): boolean =>
     typeof kind.sequenceNumberOf(Object(record)) === 'string';
@@ -48,6 +50,9 @@ export function streamSource<TRecord extends StreamRecord>(
     respond(unfinished, records) {
       const earliest = unfinished[0]?.record;
       if (!earliest) return { batchItemFailures: [] };
+      // The shard will stay blocked, and a partial response has no room for the cause.
+      if (unfinished.some(({ status }) => status.kind === 'failed' && status.isOfOtherFunction))
+        throw otherFunctionError(operationName);
       if (!(reportBatchItemFailures ?? isAnnounced(earliest))) {
         const reason = !park && unfinished.map(({ status }) => parkReasonOf(status)).find(Boolean);
         if (reason) throw shardBlocked(reason);

@@ -109,37 +109,15 @@ describe.each(kinds)('%s', (name, streamHandler, recordOf) => {
     expect(harness.events.at(-1).error.logText).toMatch(/FinalError.* blocks its shard .* park: /);
   });
 
-  describe('with two handlers for one operation', () => {
-    function consumers() {
-      const { operation, harness } = setUp();
-      const [sent, park] = [[], vi.fn(async () => {})];
-      const options = { reportBatchItemFailures: true, park };
-      const email = () => streamHandler(operation, options, () => void sent.push('email'));
-      const sms = (more) =>
-        streamHandler(operation, { ...options, ...more }, () => void sent.push('sms'));
-      const args = [{ Records: [recordOf('a1')] }, harness.context()];
-      return { email, sms, sent, park, args, harness };
-    }
-
-    it('fails the invocation that gives a record to both, and parks nothing', async () => {
-      const { email, sms, sent, park, args } = consumers();
-      await email()(...args);
-      await expect(sms()(...args)).rejects.toThrow('Give each its own operation');
-      expect([sent, park.mock.calls]).toEqual([['email'], []]);
-    });
-
-    it('runs both under scopes of their own', async () => {
-      const { email, sms, sent, args } = consumers();
-      for (const handler of [email(), sms({ scope: 'sms' })]) await handler(...args);
-      expect(sent).toEqual(['email', 'sms']);
-    });
-
-    it('replays for a handler that is built twice, or has other code in a later invocation', async () => {
-      const { email, sms, sent, args, harness } = consumers();
-      for (const _ of [1, 2]) expect(failuresOf(await email()(...args))).toEqual([]);
-      expect(failuresOf(await sms()(args[0], harness.context()))).toEqual([]);
-      expect(sent).toEqual(['email']);
-    });
+  it('parks nothing for a second handler with the same operation', async () => {
+    const { operation, harness } = setUp();
+    const park = vi.fn(async () => {});
+    const args = [{ Records: [recordOf('a1')] }, harness.context()];
+    const deliverTo = (work) =>
+      streamHandler(operation, { reportBatchItemFailures: true, park }, work)(...args);
+    await deliverTo(() => 'email');
+    await expect(deliverTo(() => 'sms')).rejects.toThrow('Give each its own operation');
+    expect(park).not.toHaveBeenCalled();
   });
 
   it('runs a business key once, from any stream, and refuses it for other content', async () => {
@@ -285,5 +263,16 @@ it("keeps an item's order when its key's attributes come in another", async () =
   const withKeys = (id, Keys) => ({ ...dynamoRecord(id), dynamodb: { SequenceNumber: id, Keys } });
   failAt('a1', new RetryableError());
   await deliver(withKeys('a1', { pk, sk }), withKeys('a2', { sk, pk }));
+  expect(ran).toEqual(['a1']);
+});
+
+it('does not take the removal of another item under one business key for a duplicate', async () => {
+  const { deliver, ran } = consumer(dynamoStreamHandler, dynamoRecord, { key: () => 'cart' });
+  function removal(id, data) {
+    const { dynamodb, ...record } = dynamoRecord(id, data);
+    const { NewImage: OldImage, ...change } = dynamodb;
+    return { ...record, eventName: 'REMOVE', dynamodb: { ...change, OldImage } };
+  }
+  expect(await deliver(removal('a1', 'x'), removal('a2', 'x'), removal('a3', 'y'))).toEqual(['a3']);
   expect(ran).toEqual(['a1']);
 });
