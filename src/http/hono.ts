@@ -5,7 +5,8 @@ import type { ClaimedRequest } from './claimed-request.js';
 import { asHttpApiEvent } from './fetch/as-event.js';
 import { readRequestBody } from './fetch/bodies.js';
 import { fetchCall } from './fetch/call.js';
-import { attemptOf, responseTo, runRoute } from './fetch/serve.js';
+import { RunningRequests } from './fetch/running-requests.js';
+import { responseTo, runRoute } from './fetch/serve.js';
 import { toResponse } from './fetch-response.js';
 import { type Checked, isSafeMethod } from './guard.js';
 import { isStream } from './handler-result.js';
@@ -67,12 +68,16 @@ export function idempotentHono<
   options: HonoOptions<TEvent, TContext, NoInfer<TSubject>>,
 ): (c: HonoContext, next: () => Promise<void>) => Promise<void> {
   const guard = new ChainGuard('idempotentHono', operation, takingSource(options));
+  const running = new RunningRequests();
   return async (c, next) => {
     if (isSafeMethod(c.req.raw.method)) return next();
+    // A guard around the whole app has an attempt too.
+    const around = running.outerAttemptOf(c.req.raw);
+    if (around) c.set('attempt' as never, around as never);
     const checked = await check(guard.along(chainOf(c)), c);
     if (checked.kind === 'unguarded') return next();
     const response = await (checked.kind === 'claimed'
-      ? runRest(checked, c, next)
+      ? running.during(c.req.raw, () => runRest(checked, c, next))
       : answerInstead(c, checked.response));
     // Or else Hono would merge the two responses, and make a stream of the body.
     c.res = undefined;
@@ -94,9 +99,6 @@ function takingSource(options: unknown): HttpOptions<Source> {
 async function check(guard: Guard<Source>, c: HonoContext): Promise<Checked> {
   const bindings: Bindings = Object(c.env);
   const { raw } = c.req;
-  // A guard around the whole app has an attempt too.
-  const around = attemptOf(raw);
-  if (around) c.set('attempt' as never, around as never);
   const outerAttempt = c.get('attempt' as never);
   const lambda = bindings.event
     ? { event: bindings.event, context: bindings.lambdaContext }

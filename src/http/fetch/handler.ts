@@ -8,6 +8,7 @@ import type { HttpOptions } from '../options.js';
 import type { HttpOperation, ResultOrStatus } from '../types.js';
 import { readRequestBody, responseFor } from './bodies.js';
 import { fetchCall } from './call.js';
+import { RunningRequests } from './running-requests.js';
 import { attemptOf, responseTo, runRoute } from './serve.js';
 
 const BODY_READERS = ['arrayBuffer', 'blob', 'formData', 'json', 'text'] as const;
@@ -40,24 +41,26 @@ export function fetchHandler<
   const guard = new HttpGuard('fetchHandler', operation, options as HttpOptions<Request>);
   checkHandler('fetchHandler', handler);
   const mayReadBody = Object.values(options).some((option) => typeof option === 'function');
+  const running = new RunningRequests();
   return async (request, ...rest) => {
     const callHandler = (attempt?: Attempt) => handler(request, attempt as never, ...rest);
-    const check = () => guard.check(callOf(request, rest[0]));
+    const check = () => guard.check(callOf(request, rest[0], running.outerAttemptOf(request)));
     const checked = await (mayReadBody ? readingCopies(request, check) : check());
     if (checked.kind === 'answered') return responseTo(request, checked.response);
-    if (checked.kind === 'claimed') return runRoute(checked, request, callHandler);
+    if (checked.kind === 'claimed')
+      return running.during(request, () => runRoute(checked, request, callHandler));
     const returned = await callHandler(attemptOf(request));
     return isFetchResponse(returned) ? returned : responseFor(returned);
   };
 }
 
 /** `bindings` is the second argument, where Hono's Lambda adapter puts the event. */
-function callOf(request: Request, bindings: unknown): HttpCall<Request> {
+function callOf(request: Request, bindings: unknown, outerAttempt: unknown): HttpCall<Request> {
   const { event, lambdaContext } = Object(bindings);
   return fetchCall(request, request, {
     readBody: () => readUnusedBody(request),
     fromAdapter: { event, context: lambdaContext },
-    outerAttempt: attemptOf(request),
+    outerAttempt,
   });
 }
 

@@ -6,6 +6,7 @@ import { stream, streamSSE, streamText } from 'hono/streaming';
 import { fetchHandler } from 'semel/fetch';
 import { idempotentHono } from 'semel/http';
 import { describe, expect, it, vi } from 'vitest';
+import { held } from '../support.js';
 import { listen, orders, PUBLIC } from './support.js';
 
 const init = { method: 'POST', headers: { 'Idempotency-Key': 'k' }, body: '{"user":"ann"}' };
@@ -244,4 +245,21 @@ it.each([
   const send = await listenTo(new Hono().post('/orders', guard, route));
   await send();
   expect(await send()).toMatchObject({ text: 'whole', isReplay: true });
+});
+
+it.each([
+  ['fetchHandler', (operation, work) => fetchHandler(operation, PUBLIC, work)],
+  ['Hono', (operation, work) => new Hono().post(idempotentHono(operation, PUBLIC), work).fetch],
+])('%s does not take a retry with the very same Request for a second guard', async (_, build) => {
+  const { work, started, release } = held(() => new Response('paid'));
+  const handler = build(orders().operation, work);
+  const headers = { 'Idempotency-Key': 'k' };
+  const request = new Request('http://localhost/', { method: 'POST', headers });
+  const first = handler(request);
+  await started;
+  work.mockImplementation(() => new Response('paid again'));
+  expect((await handler(request)).status).toBe(409);
+  release();
+  expect(await (await first).text()).toBe('paid');
+  expect(await (await handler(request)).text()).toBe('paid');
 });
