@@ -1,4 +1,10 @@
-import type { InvocationContext, NoInfer, SubjectOption } from '../operation/types.js';
+import { invalidUse } from '../core/errors.js';
+import type {
+  AnyOperation,
+  InvocationContext,
+  NoInfer,
+  SubjectOption,
+} from '../operation/types.js';
 import type { Store } from '../store/port.js';
 import { ChainGuard, type Guard } from './chain-guard.js';
 import type { ClaimedRequest } from './claimed-request.js';
@@ -74,7 +80,7 @@ export function idempotentHono<
     // A guard around the whole app has an attempt too.
     const around = running.outerAttemptOf(c.req.raw);
     if (around) c.set('attempt' as never, around as never);
-    const checked = await check(guard.along(chainOf(c)), c);
+    const checked = await check(guard.along(chainOf(c)), operation, c);
     if (checked.kind === 'unguarded') return next();
     const response = await (checked.kind === 'claimed'
       ? running.during(c.req.raw, () => runRest(checked, c, next))
@@ -96,7 +102,11 @@ function takingSource(options: unknown): HttpOptions<Source> {
   return Object.fromEntries(entries);
 }
 
-async function check(guard: Guard<Source>, c: HonoContext): Promise<Checked> {
+async function check(
+  guard: Guard<Source>,
+  operation: AnyOperation,
+  c: HonoContext,
+): Promise<Checked> {
   const bindings: Bindings = Object(c.env);
   const { raw } = c.req;
   const outerAttempt = c.get('attempt' as never);
@@ -106,6 +116,8 @@ async function check(guard: Guard<Source>, c: HonoContext): Promise<Checked> {
   if (lambda) {
     // The event is read and not the `Request`, since stored fingerprints were made from it.
     const call = lambdaCall(lambda.event, lambda.context);
+    if (new URL(raw.url).pathname !== call.request.path)
+      admitOneInnerRequest(bindings.event ? bindings : lambda, operation, c);
     return guard.check({
       ...call,
       event: { event: () => lambda.event, c },
@@ -123,6 +135,19 @@ async function check(guard: Guard<Source>, c: HonoContext): Promise<Checked> {
   let event: object | undefined;
   const source = { event: () => (event ??= asHttpApiEvent(raw, bytes)), c };
   return guard.check(fetchCall(source, raw, { readBody: () => bytes, outerAttempt }));
+}
+
+/** By invocation: for each operation, the request that the app has sent to itself. */
+const innerRequests = new WeakMap<object, Map<AnyOperation, HonoContext>>();
+
+/** They all have the event's key and content, so a second one would get the first one's response. */
+function admitOneInnerRequest(invocation: object, operation: AnyOperation, c: HonoContext): void {
+  const admitted = innerRequests.get(invocation) ?? new Map<AnyOperation, HonoContext>();
+  if ((admitted.get(operation) ?? c) !== c)
+    throw invalidUse(
+      'idempotentHono got two requests from one Lambda event, which has one key. Call app.request without c.env or the headers of the outer request, or use operation.run for each.',
+    );
+  innerRequests.set(invocation, admitted.set(operation, c));
 }
 
 async function bodyOf({ req }: HonoContext): Promise<Buffer> {

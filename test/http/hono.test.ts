@@ -154,3 +154,31 @@ it('replays a key that 0.1.0 stored on Lambda', async () => {
   const event = post({ path: '/caf%c3%a9', query: { b: 'x y', a: '1' }, headers: host });
   expect(await send(event)).toMatchObject({ statusCode: 201, body: 'first' });
 });
+
+it('runs no second inner request under the key of one Lambda event', async () => {
+  const { app, send, work } = serve(async (c) => c.text(await c.req.text()));
+  app.onError((error, c) => c.text(error.message, 500));
+  app.post('/batch', async (c) => {
+    const texts = [];
+    for (const key of ['a', 'b']) {
+      const init = { method: 'POST', headers: { 'Idempotency-Key': key }, body: key };
+      texts.push(await (await app.request('/', init, c.env)).text());
+    }
+    return c.json(texts);
+  });
+  const { body } = await send(post({ path: '/batch', headers: host }));
+  expect(JSON.parse(body)).toEqual(['a', expect.stringContaining('one Lambda event')]);
+  expect(work).toHaveBeenCalledOnce();
+});
+
+it('replays behind a rewritten path, and for bindings that a test uses again', async () => {
+  const { app, harness, work } = serve((c) => c.text('ok'));
+  const outer = handle(new Hono().all('/v1', (c) => app.request('/', c.req.raw, c.env)));
+  const event = post({ path: '/v1', headers: host });
+  const bindings = { event: post({ key: 'other' }), lambdaContext: harness.context() };
+  for (const _ of ['first', 'retry']) {
+    expect((await harness.invoke(outer, event)).body).toBe('ok');
+    expect(await (await app.request('/', { method: 'POST' }, bindings)).text()).toBe('ok');
+  }
+  expect(work).toHaveBeenCalledTimes(2);
+});
