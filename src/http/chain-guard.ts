@@ -12,8 +12,7 @@ import type { AnyOperation } from '../operation/types.js';
 import { credentialsOf } from './credentials.js';
 import { type Checked, type HttpCall, HttpGuard, type ReplayLock } from './guard.js';
 import type { HttpOptions } from './options.js';
-import type { VerifiedCaller } from './request.js';
-import { claimsToCompare, declareScope, namesOneCaller } from './scope.js';
+import { namesOneCaller } from './scope.js';
 
 export type Guard<TEvent> = Pick<HttpGuard<TEvent>, 'check'>;
 
@@ -31,38 +30,25 @@ const LOCKED = '{"onlyFor":';
 /** A guard that is one of a chain of handlers. */
 export class ChainGuard<TEvent> {
   readonly #options: HttpOptions<TEvent>;
-  readonly #plain: Guard<TEvent>;
-  readonly #comparingCredentials: Guard<TEvent> | undefined;
+  readonly #guard: HttpGuard<TEvent>;
 
   constructor(where: string, operation: AnyOperation, options: HttpOptions<TEvent>) {
     this.#options = options;
-    this.#plain = new HttpGuard(where, operation, options);
-    const given = options.scope;
-    if (namesOneCaller(given)) return;
-    const scope = (event: TEvent) => (typeof given === 'function' ? given(event) : given);
-    declareScope(scope as never, { comparesClaims: true });
-    this.#comparingCredentials = new HttpGuard(where, operation, { ...options, scope });
+    this.#guard = new HttpGuard(where, operation, options);
   }
 
   /** The guard for one request. */
   along(chain: Chain): Guard<TEvent> {
-    const comparing = this.#comparingCredentials;
-    return comparing ? { check: (call) => this.#check(call, chain, comparing) } : this.#plain;
+    if (namesOneCaller(this.#options.scope)) return this.#guard;
+    return { check: (call) => this.#check(call, chain) };
   }
 
-  #check(call: HttpCall<TEvent>, chain: Chain, comparing: Guard<TEvent>): Promise<Checked> {
+  #check(call: HttpCall<TEvent>, chain: Chain): Promise<Checked> {
     const { request } = call;
-    const { scope, key } = this.#options;
-    const credentials = () => credentialsOf(request, key);
-    if (chain.isRouteNext()) return this.#plain.check(call, lockIfPassedOn(chain, credentials));
-    const caller: VerifiedCaller = {
-      scope: () => '',
-      claims: () => [claimsToCompare(scope, request) ?? null, credentials()],
-      user: () => request.caller?.user(),
-      signer: () => request.caller?.signer(),
-      certificate: () => request.caller?.certificate(),
-    };
-    return comparing.check({ ...call, request: { ...request, caller } });
+    if (!chain.isRouteNext())
+      return this.#guard.check({ ...call, request: { ...request, mayBeUnauthenticated: true } });
+    const credentials = () => credentialsOf(request, this.#options.key);
+    return this.#guard.check(call, lockIfPassedOn(chain, credentials));
   }
 }
 

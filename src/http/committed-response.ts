@@ -3,9 +3,7 @@ import { isFetchResponse } from '../checks/returned.js';
 import { invalidUse } from '../core/errors.js';
 import { loggable, sentence } from '../core/sentence.js';
 import { fromResponse } from './fetch-response.js';
-import { hasStatus } from './response.js';
-
-const MEMBERS = /^(statusCode|headers|multiValueHeaders|cookies|body|isBase64Encoded)$/;
+import { hasStatus, strayMemberOf } from './response.js';
 
 /** For a handler whose own return value would be sent as it is. */
 export function anyResponse(_where: string, result: unknown): unknown {
@@ -27,6 +25,6 @@ function isWhole(result: unknown): boolean {
     result.statusCode >= 200 &&
     result.statusCode <= 599 &&
     typeof (result.body ?? '') === 'string' &&
-    Object.keys(result).every((name) => MEMBERS.test(name))
+    strayMemberOf(result) === undefined
   );
 }

@@ -2,7 +2,7 @@
 import type { HttpCall } from './guard.js';
 import { type LambdaArguments, lambdaArgumentsOf, noteEventBehind } from './lambda/adapters.js';
 import { EventCaller } from './lambda/caller.js';
-import type { HttpRequest, Pair } from './request.js';
+import { type HttpRequest, pairsOf } from './request.js';
 import { parseFields } from './urlencoded.js';
 
 /** A request in the few terms that every framework has. */
@@ -29,7 +29,7 @@ export function frameworkCall<TSource extends object>(
   const request: HttpRequest = {
     method: method.toUpperCase(),
     path: queryAt < 0 ? target : target.slice(0, queryAt),
-    query: queryAt < 0 ? [] : pairsIn(target.slice(queryAt + 1)),
+    query: queryAt < 0 ? [] : pairsOf(parseFields(target.slice(queryAt + 1))),
     header(name) {
       const given = header(name) ?? [];
       return typeof given === 'string' ? [given] : [...given];
@@ -47,10 +47,4 @@ export function frameworkCall<TSource extends object>(
     sendsBareAsJson: true,
     isInFramework: true,
   };
-}
-
-function pairsIn(query: string): Pair[] {
-  return Object.entries(parseFields(query)).flatMap(([name, values = []]) =>
-    [values].flat().map((value): Pair => [name, value]),
-  );
 }

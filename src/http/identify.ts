@@ -22,11 +22,14 @@ export function identifyHttp<TEvent>(
     scope: scope === 'public' ? scope : () => scopeOf(scope, request, event),
     key: typeof key === 'string' ? () => keyFromHeader(request, key) : key,
     checkKey: (given) => checkedKey(given) ?? keyInPlaceOfNone(),
-    sender: (_, found) => ({
-      caller: claimsToCompare(scope, request),
-      credentials:
-        found === 'public' || namesOneCaller(scope) ? undefined : credentialsOf(request, key),
-    }),
+    sender(_, found) {
+      const claims = claimsToCompare(scope, request);
+      const { mayBeUnauthenticated } = request;
+      // Credentials also decide who gets the cookies, of which the public scope stores none.
+      const matter = mayBeUnauthenticated || (found !== 'public' && !namesOneCaller(scope));
+      const credentials = matter ? credentialsOf(request, key) : undefined;
+      return { caller: mayBeUnauthenticated ? [claims ?? null, credentials] : claims, credentials };
+    },
     content: () => (request.readBody ? contentOnceRead(request) : contentOf(request)),
     target: () => targetOf(request),
     fingerprint,

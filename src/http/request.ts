@@ -12,6 +12,8 @@ export interface HttpRequest {
   header(lowerCaseName: string): string[];
   /** All of them, with names in lower case. */
   headers(): Iterable<readonly [name: string, value: unknown]>;
+  /** Authentication may be yet to come, so a retry must repeat the credentials. */
+  readonly mayBeUnauthenticated?: boolean;
   /** The cookies, where the platform has taken them out of the headers. */
   readonly cookies?: unknown;
   /** Text, a `Buffer`, or whatever a body parser has made of it. */
@@ -35,4 +37,18 @@ export interface VerifiedCaller {
   signer(): unknown;
   /** The client certificate's names, if there is one. */
   certificate(): unknown;
+}
+
+/** The fields of a query, or the headers, with one pair for each value. */
+export function pairsOf(fields: unknown): Pair[] {
+  return Object.entries(Object(fields)).flatMap(([name, values]) =>
+    textsOf(values).map((value): Pair => [name, value]),
+  );
+}
+
+/** A validator may have turned a value into a number, or a parser into an object. */
+export function textsOf(values: unknown): string[] {
+  return (Array.isArray(values) ? values : [values ?? []].flat()).map((value) =>
+    typeof value === 'object' ? JSON.stringify(value) : String(value),
+  );
 }

@@ -1,6 +1,6 @@
 import { invalidUse } from '../../core/errors.js';
 import { refuseDurable } from '../../runtime/context.js';
-import type { HttpRequest, Pair } from '../request.js';
+import { type HttpRequest, type Pair, pairsOf, textsOf } from '../request.js';
 import { parseFields, percentDecode } from '../urlencoded.js';
 import { EventCaller } from './caller.js';
 
@@ -34,7 +34,7 @@ export function readRequest(input: unknown): LambdaRequest {
     header: (name) => headerValues(event, name),
     headers: () =>
       [event.multiValueHeaders, event.headers]
-        .flatMap(pairs)
+        .flatMap(pairsOf)
         .map(([name, value]) => [name.toLowerCase(), value]),
     cookies: event.cookies,
     body: event.body,
@@ -48,7 +48,7 @@ function requestLineOf(event: RawEvent): RequestLine {
   const { rawQueryString, queryStringParameters } = event;
   if (http) {
     const raw = rawQueryString && typeof rawQueryString === 'string';
-    const query = pairs(raw ? parseFields(rawQueryString) : queryStringParameters);
+    const query = pairsOf(raw ? parseFields(rawQueryString) : queryStringParameters);
     return ['http-api', http.method, event.rawPath ?? http.path, query];
   }
   if (serviceArn || event.raw_path) {
@@ -58,9 +58,9 @@ function requestLineOf(event: RawEvent): RequestLine {
     const fields = raw
       ? parseFields(raw)
       : (queryStringParameters ?? event.query_string_parameters);
-    return ['lattice', event.method, path, pairs(fields)];
+    return ['lattice', event.method, path, pairsOf(fields)];
   }
-  const query = pairs({
+  const query = pairsOf({
     ...Object(queryStringParameters),
     ...Object(event.multiValueQueryStringParameters),
   });
@@ -74,25 +74,12 @@ function requestLineOf(event: RawEvent): RequestLine {
   ];
 }
 
-function pairs(fields: unknown): Pair[] {
-  return Object.entries(Object(fields)).flatMap(([name, values]) =>
-    texts(values).map((value): Pair => [name, value]),
-  );
-}
-
-/** A validator may have turned a value into a number, or a parser into an object. */
-function texts(values: unknown): string[] {
-  return (Array.isArray(values) ? values : [values ?? []].flat()).map((value) =>
-    typeof value === 'object' ? JSON.stringify(value) : String(value),
-  );
-}
-
 function headerValues({ headers, multiValueHeaders }: RawEvent, name: string): string[] {
   const found = new Set<string>();
   for (const values of [multiValueHeaders, headers] as RawEvent[]) {
     for (const key in values) {
       if (key.length !== name.length || key.toLowerCase() !== name) continue;
-      for (const value of texts(values[key])) found.add(value);
+      for (const value of textsOf(values[key])) found.add(value);
     }
   }
   return [...found];
