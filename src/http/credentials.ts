@@ -16,7 +16,8 @@ const NO_CREDENTIAL = new RegExp(
     '^(forwarded|via|cdn-loop|x-request-start|x-semel-invocation)$',
     '^(x-amzn-(request|lambda)-context|x-apigateway-(event|context))$',
     '(forwarded-(for|host|port|proto|scheme|server|ssl)|(real|client|connecting)-ip)$',
-    '^(cloudfront|x-amzn-tls|x-envoy|x-azure|x-vercel-(ip|proxy)|fly)-',
+    // Some of these pass on a client certificate, or the app that is calling.
+    '^(cloudfront|x-amzn-tls|x-envoy|x-azure|x-vercel-(ip|proxy)|fly)-(?!.*cert|src$)',
     '^(cf-(ray|ipcountry|visitor)|x-vercel-id|x-amz-(cf-id|date|content-sha256|security-token))$',
     // `usualCredentialsOf` has these, unless AWS has verified something that outlasts them.
     '^(authorization|cookie|x-api-key)$',

@@ -82,6 +82,8 @@ describe.each([
       ['/later', 'authorization'],
       ['/later', 'cookie'],
       ['/later', 'x-pin'],
+      ['/later', 'cloudfront-viewer-cert-subject'],
+      ['/later', 'fly-src'],
       ['/apart', 'authorization'],
       ['/disguised', 'authorization'],
       ['/commit', 'authorization'],
