@@ -7,13 +7,15 @@ export function callerOf(callee: (...args: never[]) => unknown): string | undefi
   const holder: { stack?: unknown } = {};
   let site: NodeJS.CallSite | undefined;
   try {
-    Error.stackTraceLimit = 1;
-    Error.prepareStackTrace = (_, sites) => sites;
+    // Unlike an assignment, this does not throw where a tool has locked them.
+    Reflect.set(Error, 'stackTraceLimit', 1);
+    Reflect.set(Error, 'prepareStackTrace', (_: Error, sites: NodeJS.CallSite[]) => sites);
     Error.captureStackTrace(holder, callee);
     // It is text if some other formatter has stayed in place.
     if (Array.isArray(holder.stack)) [site] = holder.stack;
   } finally {
-    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+    Reflect.set(Error, 'prepareStackTrace', prepareStackTrace);
   }
   const column = site?.getEnclosingColumnNumber?.();
   return column ? `${site?.getFileName()}:${site?.getEnclosingLineNumber()}:${column}` : undefined;
