@@ -1,9 +1,11 @@
 // Two subscribers of one topic, stream or webhook get the same events. If they also share an
 // operation, the second looks like a duplicate of the first, and so does a function that has been
 // renamed. Only the user knows which it is, so a key belongs to the Lambda function that claimed it.
+import { AsyncLocalStorage } from '../core/builtins.js';
 import { invalidUse, type SemelError } from '../core/errors.js';
 import { loggable, sentence } from '../core/sentence.js';
 import type { Conclusion, RequestReader } from '../operation/run-attempt.js';
+import { processWide } from '../runtime/process-wide.js';
 
 export interface SharingOption {
   /**
@@ -11,6 +13,13 @@ export interface SharingOption {
    * default, a key that one function has claimed is refused to any other.
    */
   readonly shareKeys?: boolean;
+}
+
+const sharing = processWide('sharing-keys', () => new AsyncLocalStorage<true>());
+
+/** For work that goes on where another function left off, and so meets the keys that it claimed. */
+export function sharingKeys<T>(work: () => T): T {
+  return sharing.run(true, work);
 }
 
 /**
@@ -22,7 +31,7 @@ export function ownedByFunction<TSource>(
   { shareKeys }: SharingOption,
   context: object | undefined,
 ): RequestReader<TSource> {
-  if (shareKeys) return reader;
+  if (shareKeys || sharing.getStore()) return reader;
   const { functionName } = Object(context);
   const caller =
     typeof functionName === 'string' ? functionName : process.env.AWS_LAMBDA_FUNCTION_NAME;

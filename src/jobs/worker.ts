@@ -51,7 +51,7 @@ export function jobWorker<
   const definition = definitionOf(operation, 'jobWorker');
   checkHandler('jobWorker', handler, 2);
   checkOptions('jobWorker', options, QUEUE_RULES);
-  const consumer = { definition, options, source: sqsSource(options), identify: findJob };
+  const consumer = { definition, options, source: sqsSource(options), identify: findJob, handler };
   return batchHandler(consumer, (_message, { record, attempt }) =>
     handler(parseResult(record.delivery?.payloadJson) as never, attempt as never),
   );

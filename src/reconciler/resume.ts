@@ -1,3 +1,4 @@
+import { sharingKeys } from '../batch/function-owner.js';
 import { awaitsProvider } from '../core/pending.js';
 import { isSettled, type OperationRecord } from '../core/record.js';
 import { claimResume, escalateFailedResume } from '../core/resume.js';
@@ -49,6 +50,7 @@ async function runResume(
   record: OperationRecord,
 ): Promise<OperationRecord> {
   const { env } = storeClient;
+  const { options } = invocation.definition;
   const claim = { record, isStored: true, tryClaim: () => ({ next: record }) };
   const running = new RunningAttempt(attemptParts(invocation, claim, { declines }));
   if (running.deadline.passed || env.now() >= closesAtMs) {
@@ -59,7 +61,7 @@ async function runResume(
   await within(env, closesAtMs - env.now(), (signal) => {
     signal.addEventListener('abort', () => running.deadline.abort());
     return running
-      .run(async (attempt) => asResponse(await invocation.definition.options.resume?.(attempt)), {
+      .run(async (attempt) => asResponse(await sharingKeys(() => options.resume?.(attempt))), {
         failureIn: transientResponseIn,
       })
       .finally(() => invocation.end());

@@ -1,5 +1,13 @@
-import { contentKey, eventHandler, eventKey, idempotent, RetryableError } from 'semel';
-import { afterEach, describe, expect, it, vi } from 'vitest';
+import {
+  contentKey,
+  defineOperation,
+  eventHandler,
+  eventKey,
+  idempotent,
+  RetryableError,
+} from 'semel';
+import { memoryStore, testHarness } from 'semel/testing';
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { busEvent, s3Notification, snsNotification } from '../batch/sqs/samples.js';
 import { failuresOf, gate, setUp } from '../batch/sqs/support.js';
 import { idOf, kinds } from '../batch/streams/support.js';
@@ -130,3 +138,31 @@ it.each([
     expect(value).toHaveBeenCalledOnce();
   },
 );
+
+it("lets resume go on with a method's key that the handler's function claimed", async () => {
+  const store = memoryStore();
+  const mail = defineOperation({ name: 'mail', store, safeToRerun: false });
+  const value = vi.fn(async () => 'sent');
+  const send = idempotent(mail, { scope: 'shop', key: () => 'a' })({}, 'send', { value }).value;
+  const ship = vi.fn().mockRejectedValueOnce(new RetryableError());
+  async function place(attempt) {
+    await attempt.step('charge', () => 'paid');
+    await send('receipt');
+    await ship();
+  }
+  const steps = { charge: { safeToRerun: false } };
+  const order = defineOperation({ name: 'order', store, safeToRerun: true, steps, resume: place });
+  const harness = testHarness({ operations: [order, mail] });
+  onTestFinished(() => harness.close());
+  const input = { scope: 'shop', key: 'a', payload: null };
+
+  vi.stubEnv('AWS_LAMBDA_FUNCTION_NAME', 'api');
+  await expect(order.run(input, place)).rejects.toThrow();
+  vi.stubEnv('AWS_LAMBDA_FUNCTION_NAME', 'reconciler');
+  harness.advance(120);
+  await harness.reconcile();
+
+  expect((await harness.record(order.idFor(input))).state).toBe('completed');
+  expect(value).toHaveBeenCalledOnce();
+  await expect(send('receipt')).rejects.toMatchObject(REFUSED);
+});

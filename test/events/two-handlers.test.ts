@@ -1,4 +1,5 @@
 import { eventHandler } from 'semel';
+import { jobWorker } from 'semel/jobs';
 import { sqsHandler } from 'semel/sqs';
 import { sqsEvent } from 'semel/testing';
 import { afterEach, describe, expect, it, vi } from 'vitest';
@@ -50,4 +51,18 @@ describe.each([
     for (const _ of [1, 2]) await notifier('email')(...args);
     expect(sent).toEqual(['email']);
   });
+});
+
+it('refuses a second worker of one job, which would be skipped', async () => {
+  const { operation, harness } = setUp();
+  const job = { scope: 'shop', key: 'a', payload: 1, queueUrl: 'https://sqs.example/1/jobs' };
+  await operation.enqueue(job);
+  const [event, context] = [
+    sqsEvent({ body: harness.store.sent[0].message.body }),
+    harness.context(),
+  ];
+  await jobWorker(operation, () => 'mailed')(event, context);
+  await expect(jobWorker(operation, () => 'texted')(event, context)).rejects.toThrow(
+    'Two handlers',
+  );
 });
