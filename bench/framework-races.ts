@@ -1,4 +1,6 @@
-// Usage: framework-races PATTERN [POSTGRES_URL]. The guards for web frameworks, beside steadykey's.
+// Usage: framework-races PATTERN [POSTGRES_URL DISTANT_URL], where the second URL adds 1 ms to each
+// round trip. The guards for web frameworks, beside steadykey's.
+//
 // All requests go over loopback from this process, so the figures show what each guard adds.
 //
 // Both hash the body, serialise what they store and take a lease. Semel's log is off, as steadykey
@@ -29,7 +31,16 @@ import { lead, median, row, summary, table } from './report.js';
 
 const GUARDS = ['none', 'steadykey', 'semel'] as const;
 type Guard = (typeof GUARDS)[number];
-type Edge = (guard: Guard, work: () => object) => RequestListener | Promise<RequestListener>;
+type Edge = (
+  guard: Guard,
+  stores: Stores,
+  work: () => object,
+) => RequestListener | Promise<RequestListener>;
+
+interface Stores {
+  semel(): Store;
+  peer(): InMemoryIdempotencyStore | PostgresIdempotencyStore;
+}
 
 interface Input {
   readonly title: string;
@@ -40,7 +51,7 @@ interface Input {
   readonly isReplay?: boolean;
 }
 
-const [, , pattern = '', connectionString] = process.argv;
+const [, , pattern = '', postgresUrl, distantUrl] = process.argv;
 const ROUNDS = 9;
 /** Unmeasured, for the compiler. With fewer, both guards are still getting faster. */
 const WARM_ROUNDS = 12;
@@ -49,30 +60,33 @@ const SMALL = { cents: 500, currency: 'eur' };
 const LARGE = {
   lines: Array.from({ length: 6500 }, (_, index) => ({ index, sku: randomUUID(), ...SMALL })),
 };
-const SMALL_CALLS = connectionString ? 160 : 500;
-const INPUTS: Input[] = [
-  { title: 'small', calls: SMALL_CALLS },
-  { title: 'small replay', calls: SMALL_CALLS, isReplay: true },
+const small = (calls: number): Input[] => [
+  { title: 'small', calls },
+  { title: 'small replay', calls, isReplay: true },
+];
+const LARGE_INPUTS: Input[] = [
   { title: '600 KB request', calls: 4, body: LARGE },
   { title: '600 KB response', calls: 4, reply: LARGE },
 ];
 
 const PUBLIC = { scope: 'public' } as const;
-const newPool = () => new pg.Pool({ connectionString, allowExitOnIdle: true });
-const inPostgres = connectionString
-  ? { semel: postgresStore({ db: newPool() }), peer: new PostgresIdempotencyStore(newPool()) }
-  : undefined;
-const operation = () =>
-  defineOperation({
-    name: 'pay',
-    store: (inPostgres?.semel ?? memoryStore()) as Store,
-    safeToRerun: true,
-  });
+const operation = ({ semel }: Stores) =>
+  defineOperation({ name: 'pay', store: semel(), safeToRerun: true });
 /** The peer's latest call, which ends with its last write. */
 let peerCall: Promise<unknown> | undefined;
 
-function manager(): IdempotencyManager {
-  const keys = new IdempotencyManager(inPostgres?.peer ?? new InMemoryIdempotencyStore());
+const IN_MEMORY: Stores = { semel: memoryStore, peer: () => new InMemoryIdempotencyStore() };
+
+async function inPostgres(connectionString: string): Promise<Stores> {
+  const newPool = () => new pg.Pool({ connectionString, allowExitOnIdle: true });
+  const semel = postgresStore({ db: newPool() });
+  const peer = new PostgresIdempotencyStore(newPool());
+  await semel.migrate();
+  return { semel: () => semel as Store, peer: () => peer };
+}
+
+function manager({ peer }: Stores): IdempotencyManager {
+  const keys = new IdempotencyManager(peer());
   const execute = keys.execute.bind(keys);
   keys.execute = (...args) => {
     const call = execute(...args);
@@ -83,11 +97,11 @@ function manager(): IdempotencyManager {
 }
 
 const EDGES: Record<string, Edge> = {
-  Express(guard, work) {
+  Express(guard, stores, work) {
     const before = {
       none: [],
-      steadykey: [createIdempotencyMiddleware(manager())],
-      semel: [idempotentExpress(operation(), PUBLIC)],
+      steadykey: [createIdempotencyMiddleware(manager(stores))],
+      semel: [idempotentExpress(operation(stores), PUBLIC)],
     }[guard] as express.RequestHandler[];
     return express().post(
       '/',
@@ -98,26 +112,26 @@ const EDGES: Record<string, Edge> = {
       },
     );
   },
-  async Fastify(guard, work) {
+  async Fastify(guard, stores, work) {
     const app = Fastify();
     const route = async (_: FastifyRequest) => work();
-    if (guard === 'steadykey') await fastifyIdempotency(manager())(app as never);
+    if (guard === 'steadykey') await fastifyIdempotency(manager(stores))(app as never);
     await app
-      .post('/', guard === 'semel' ? idempotentFastify(operation(), PUBLIC, route) : route)
+      .post('/', guard === 'semel' ? idempotentFastify(operation(stores), PUBLIC, route) : route)
       .ready();
     return app.routing;
   },
-  fetch(guard, work) {
+  fetch(guard, stores, work) {
     const route = async (request: Request) => Response.json((await request.json()) && work());
-    const byHand = executeByHand(work);
-    const semel = fetchHandler(operation(), PUBLIC, route);
+    const byHand = executeByHand(stores, work);
+    const semel = fetchHandler(operation(stores), PUBLIC, route);
     return getRequestListener({ none: route, steadykey: byHand, semel }[guard]);
   },
-  Hono(guard, work) {
+  Hono(guard, stores, work) {
     const route = async (c: Context) => c.json((await c.req.json()) && work());
-    const byHand = executeByHand(work);
+    const byHand = executeByHand(stores, work);
     const app = new Hono();
-    if (guard === 'semel') app.post('/', idempotentHono(operation(), PUBLIC));
+    if (guard === 'semel') app.post('/', idempotentHono(operation(stores), PUBLIC));
     return getRequestListener(
       app.post('/', guard === 'steadykey' ? (c) => byHand(c.req.raw) : route).fetch,
     );
@@ -128,8 +142,11 @@ const EDGES: Record<string, Edge> = {
  * steadykey has no middleware for `Request`. This does less: it guards a value and not a route, so
  * it reads no `Response`, and keeps no status and no headers.
  */
-function executeByHand(work: () => object): (request: Request) => Promise<Response> {
-  const keys = manager();
+function executeByHand(
+  stores: Stores,
+  work: () => object,
+): (request: Request) => Promise<Response> {
+  const keys = manager(stores);
   return async (request) => {
     const idempotencyKey = request.headers.get('idempotency-key') ?? '';
     return Response.json(
@@ -139,7 +156,7 @@ function executeByHand(work: () => object): (request: Request) => Promise<Respon
 }
 
 /** `round` resolves to the microseconds for each call, and fails if the work ran too often. */
-async function contestant(edge: Edge, guard: Guard, input: Input) {
+async function contestant(edge: Edge, guard: Guard, stores: Stores, input: Input) {
   const { calls, reply = SMALL, isReplay } = input;
   const body = JSON.stringify(input.body ?? SMALL);
   let runs = 0;
@@ -147,7 +164,7 @@ async function contestant(edge: Edge, guard: Guard, input: Input) {
     runs++;
     return reply;
   };
-  const server = createServer(await edge(guard, work));
+  const server = createServer(await edge(guard, stores, work));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const client = new Client(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
   return {
@@ -173,30 +190,30 @@ async function contestant(edge: Edge, guard: Guard, input: Input) {
   };
 }
 
-await inPostgres?.semel.migrate();
-const where = inPostgres ? 'PostgreSQL' : 'memory';
-table(
-  `Web frameworks, on ${where}: µs for each request`,
-  'Case',
-  'No guard',
-  'steadykey',
-  'Semel',
-  'Lead',
-);
-for (const [name, edge] of Object.entries(EDGES)) {
-  for (const input of INPUTS) {
-    const title = `${name}, ${input.title}`;
-    if (!new RegExp(pattern, 'i').test(`${title}, ${where}`)) continue;
-    const all = await Promise.all(GUARDS.map((guard) => contestant(edge, guard, input)));
-    for (let round = 0; round < WARM_ROUNDS + ROUNDS; round++) {
-      const first = round % all.length;
-      for (const each of [...all.slice(first), ...all.slice(0, first)]) {
-        const microseconds = await each.round();
-        if (round >= WARM_ROUNDS) each.samples.push(microseconds);
+async function race(where: string, stores: Stores, inputs: Input[]): Promise<void> {
+  const columns = ['Case', 'No guard', 'steadykey', 'Semel', 'Lead'];
+  table(`Web frameworks, on ${where}: µs for each request`, ...columns);
+  for (const [name, edge] of Object.entries(EDGES)) {
+    for (const input of inputs) {
+      const title = `${name}, ${input.title}`;
+      if (!new RegExp(pattern, 'i').test(`${title}, ${where}`)) continue;
+      const all = await Promise.all(GUARDS.map((guard) => contestant(edge, guard, stores, input)));
+      for (let round = 0; round < WARM_ROUNDS + ROUNDS; round++) {
+        const first = round % all.length;
+        for (const each of [...all.slice(first), ...all.slice(0, first)]) {
+          const microseconds = await each.round();
+          if (round >= WARM_ROUNDS) each.samples.push(microseconds);
+        }
       }
+      const [none = [], peer = [], semel = []] = all.map(({ samples }) => samples);
+      row(title, summary(none), summary(peer), summary(semel), lead(median(peer), median(semel)));
+      await Promise.all(all.map((each) => each.close()));
     }
-    const [none = [], peer = [], semel = []] = all.map(({ samples }) => samples);
-    row(title, summary(none), summary(peer), summary(semel), lead(median(peer), median(semel)));
-    await Promise.all(all.map((each) => each.close()));
   }
 }
+
+if (postgresUrl && distantUrl) {
+  await race('PostgreSQL', await inPostgres(postgresUrl), [...small(160), ...LARGE_INPUTS]);
+  // These calls are too few to warm the compiler, so they come second.
+  await race('PostgreSQL, +1 ms a round trip', await inPostgres(distantUrl), small(25));
+} else await race('memory', IN_MEMORY, [...small(500), ...LARGE_INPUTS]);

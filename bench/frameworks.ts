@@ -2,6 +2,7 @@
 // the code that it loads. In a process of their own, Hono's server may also replace `Response`.
 import { build } from 'esbuild';
 import { execaNode } from 'execa';
+import { startRelay } from '../infra/local/sql/relay.js';
 import { startPostgres } from '../infra/local/sql/servers.js';
 import { fromRoot } from '../scripts/root.js';
 
@@ -15,5 +16,11 @@ export async function frameworks(_endpoint: string, only: RegExp): Promise<void>
   const race = execaNode({ stdio: 'inherit', nodeOptions: [], env: { SEMEL_LOG: 'off' } });
   await race(outfile, [only.source]);
   const server = await startPostgres();
-  await race(outfile, [only.source, server.url]).finally(() => server.stop());
+  const relay = await startRelay(server.url, 1);
+  try {
+    await race(outfile, [only.source, server.url, relay.url]);
+  } finally {
+    await relay.stop();
+    await server.stop();
+  }
 }
