@@ -16,7 +16,24 @@ export function requestBrokeOff(): Error {
   return refusal('request-invalid', 'The connection closed before the whole body had arrived.');
 }
 
-export function storedBody(bytes: Buffer): Pick<HttpResponse, 'body' | 'isBase64Encoded'> {
+type StoredBody = Pick<HttpResponse, 'body' | 'isBase64Encoded'>;
+
+/** A route's body as it is stored, and the bytes that it was made from. */
+export interface WrittenBody {
+  readonly stored: StoredBody;
+  readonly bytes: Buffer;
+}
+
+export function storedBody(bytes: Buffer): StoredBody {
   const isBase64Encoded = !isUtf8(bytes);
   return { body: bytes.toString(isBase64Encoded ? 'base64' : 'utf8'), isBase64Encoded };
+}
+
+/** If the answer's body is the one that the route wrote, it need not be encoded again. */
+export function bodyToSend(answer: StoredBody, written?: WrittenBody): string | Buffer {
+  const { body, isBase64Encoded } = answer;
+  if (written && written.stored.body === body && written.stored.isBase64Encoded === isBase64Encoded)
+    return written.bytes;
+  const text = String(body ?? '');
+  return isBase64Encoded ? Buffer.from(text, 'base64') : text;
 }

@@ -1,4 +1,4 @@
-import { storedBody } from './bodies.js';
+import { bodyToSend, storedBody, type WrittenBody } from './bodies.js';
 import { describesBytes, type HttpResponse, hasStatus, headerLists } from './response.js';
 
 /** Reads a `Response` of the Fetch standard into the form that can be stored. */
@@ -23,16 +23,16 @@ export function withBody(response: Response, bytes: Buffer): HttpResponse {
   };
 }
 
-export function toResponse(answer: unknown): Response {
+export function toResponse(answer: unknown, written?: WrittenBody): Response {
   if (!hasStatus(answer)) return Response.json(answer ?? null);
-  const { statusCode, body, isBase64Encoded } = answer;
   const lists = headerLists(answer);
-  const init = { status: Number(statusCode), headers: headersInit(lists) };
-  if (!body) return new Response(null, init);
+  const init = { status: Number(answer.statusCode), headers: headersInit(lists) };
+  if (!answer.body) return new Response(null, init);
+  const body = bodyToSend(answer, written);
   // Given text and no type, a `Response` would call it `text/plain`.
-  if (!isBase64Encoded && lists.some(([name]) => name.toLowerCase() === 'content-type'))
-    return new Response(String(body), init);
-  return new Response(Buffer.from(String(body), isBase64Encoded ? 'base64' : 'utf8'), init);
+  const hasType = lists.some(([name]) => name.toLowerCase() === 'content-type');
+  const sent = typeof body === 'string' && !hasType ? Buffer.from(body) : body;
+  return new Response(sent as string | Buffer<ArrayBuffer>, init);
 }
 
 /** A server may send a plain object as it is, but only a list can repeat a name. */

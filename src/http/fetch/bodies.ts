@@ -3,8 +3,8 @@ import {
   MAX_RESPONSE_BYTES,
   requestBrokeOff,
   requestTooLarge,
+  type WrittenBody,
 } from '../bodies.js';
-import { joined } from '../chunks.js';
 import { toResponse, withBody } from '../fetch-response.js';
 import { isStream } from '../handler-result.js';
 import type { HttpResponse } from '../response.js';
@@ -29,18 +29,18 @@ export async function readRequestBody(request: Request): Promise<Buffer> {
 }
 
 /** The form that is stored. A body that is too long for that stays a stream. */
-export async function readResponse(response: Response): Promise<HttpResponse> {
+export async function readResponse(response: Response): Promise<[HttpResponse, WrittenBody?]> {
   const body = await collect(response.body, MAX_RESPONSE_BYTES);
-  return Buffer.isBuffer(body)
-    ? withBody(response, body)
-    : { ...withBody(response, Buffer.alloc(0)), body };
+  if (!Buffer.isBuffer(body)) return [{ ...withBody(response, Buffer.alloc(0)), body }];
+  const stored = withBody(response, body);
+  return [stored, { stored, bytes: body }];
 }
 
-export function responseFor(answer: unknown): Response {
+export function responseFor(answer: unknown, written?: WrittenBody): Response {
   const { body } = Object(answer);
   return isStream(body)
     ? new Response(body, toResponse({ ...Object(answer), body: undefined }))
-    : toResponse(answer);
+    : toResponse(answer, written);
 }
 
 /** All the bytes or, once they are over the limit, a stream that starts again from the first. */
@@ -50,7 +50,8 @@ async function collect(body: Body | null, maxBytes: number): Promise<Buffer | Bo
   const chunks: Uint8Array[] = [];
   for (let length = 0; length <= maxBytes; ) {
     const { done, value } = await reader.read();
-    if (done) return joined(chunks);
+    // A copy even of one chunk, since the writer may use its buffer again.
+    if (done) return Buffer.concat(chunks);
     chunks.push(value);
     length += value.length;
   }

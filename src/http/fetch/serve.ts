@@ -2,6 +2,7 @@
 import { isFetchResponse } from '../../checks/returned.js';
 import type { Attempt } from '../../operation/types.js';
 import { processWide } from '../../runtime/process-wide.js';
+import type { WrittenBody } from '../bodies.js';
 import type { ClaimedRequest } from '../claimed-request.js';
 import { decodedUnlessAccepted } from '../compression.js';
 import { toResponse } from '../fetch-response.js';
@@ -43,10 +44,11 @@ export async function runRoute(
   const { running } = claimed;
   attempts.set(request, running.attempt);
   let given: unknown;
+  let written: WrittenBody | undefined;
   try {
-    given = await running.call(async () => {
+    [given, written] = await running.call(async () => {
       const returned = await route(running.attempt);
-      return isFetchResponse(returned) ? readResponse(returned) : asResponse(returned);
+      return isFetchResponse(returned) ? readResponse(returned) : [asResponse(returned)];
     });
   } catch (error) {
     return responseFor(await claimed.threw(error));
@@ -58,5 +60,5 @@ export async function runRoute(
   const answer = await (rendered
     ? claimed.rendered(rendered.error, own as HttpResponse, rendered.isHttpError)
     : claimed.returned(own));
-  return responseFor(hasStatus(given) ? withCorsOf(given, answer) : answer);
+  return responseFor(hasStatus(given) ? withCorsOf(given, answer) : answer, written);
 }

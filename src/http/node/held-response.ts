@@ -1,9 +1,9 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { MAX_RESPONSE_BYTES, storedBody } from '../bodies.js';
+import { MAX_RESPONSE_BYTES, storedBody, type WrittenBody } from '../bodies.js';
 import { joined } from '../chunks.js';
 import { headersOfError } from '../http-error.js';
 import { describesResult, type HttpResponse } from '../response.js';
-import { cookiesIn, type Outgoing, outgoing, setHead, setLength } from './send.js';
+import { cookiesIn, measured, type Outgoing, outgoing, setHead } from './send.js';
 
 /** These describe one connection, and Node sets them anew for each. */
 const NOT_STORED = ['connection', 'content-length', 'date', 'keep-alive', 'transfer-encoding'];
@@ -36,8 +36,7 @@ export class HeldResponse {
   #head: HttpResponse = { statusCode: 0 };
   #chunks: Buffer[] = [];
   #length = 0;
-  /** The body as it is stored, and the bytes that it was made from, which need no encoding. */
-  #written: { readonly stored: unknown; readonly bytes: Buffer } | undefined;
+  #written: WrittenBody | undefined;
   #isReleased = false;
   #isDismissed = false;
 
@@ -94,15 +93,12 @@ export class HeldResponse {
   /** Sends this in place of what was written, unless that was too long to hold, and has gone out. */
   send(answer: unknown): void {
     if (this.#isReleased) return;
-    const written = this.#written;
-    const isWritten = written !== undefined && written.stored === Object(answer).body;
-    const sent = outgoing(answer, isWritten ? written.bytes : undefined);
+    const sent = outgoing(answer, this.#written);
     // An error page has set the words for its own status.
     if (sent.status !== this.#raw.statusCode && this.#raw.statusMessage)
       this.#raw.statusMessage = '';
     this.#release(sent);
-    setLength(this.#raw, sent);
-    this.#original.end.call(this.#raw, sent.body);
+    this.#original.end.call(this.#raw, measured(this.#raw, sent));
   }
 
   #whileHeld(original: Method, held: Method): Method {
@@ -208,7 +204,7 @@ export class HeldResponse {
   #keptBody(): ReturnType<typeof storedBody> {
     const bytes = joined(this.#chunks.splice(0));
     const stored = storedBody(bytes);
-    this.#written = { stored: stored.body, bytes };
+    this.#written = { stored, bytes };
     return stored;
   }
 

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { bodyToSend, type WrittenBody } from '../bodies.js';
 import { decodedUnlessAccepted } from '../compression.js';
 import { type HttpResponse, hasStatus, headerLists, json } from '../response.js';
 
@@ -9,14 +10,12 @@ export interface Outgoing {
   readonly body: string | Buffer;
 }
 
-/** `bytes` are those of the answer's body, if they are at hand. */
-export function outgoing(answer: unknown, bytes?: Buffer): Outgoing {
+export function outgoing(answer: unknown, written?: WrittenBody): Outgoing {
   const response: HttpResponse = hasStatus(answer) ? answer : json(200, answer ?? null);
-  const text = String(response.body ?? '');
   return {
     status: Number(response.statusCode),
     headers: headerLists(response),
-    body: bytes ?? (response.isBase64Encoded ? Buffer.from(text, 'base64') : text),
+    body: bodyToSend(response, written),
   };
 }
 
@@ -30,8 +29,11 @@ export function setHead(raw: ServerResponse, { status, headers }: Outgoing): voi
   }
 }
 
-export function setLength(raw: ServerResponse, { status, body }: Outgoing): void {
-  if (status !== 204 && status !== 304) raw.setHeader('Content-Length', Buffer.byteLength(body));
+/** Sets the length, and gives the bytes to send. Given text, Node would measure it a second time. */
+export function measured(raw: ServerResponse, { status, body }: Outgoing): Buffer {
+  const bytes = typeof body === 'string' ? Buffer.from(body) : body;
+  if (status !== 204 && status !== 304) raw.setHeader('Content-Length', bytes.length);
+  return bytes;
 }
 
 /** Sends a replay or a problem. */
@@ -44,8 +46,7 @@ export async function sendAnswer(
   // A timeout may have answered meanwhile.
   if (raw.headersSent) return;
   setHead(raw, sent);
-  setLength(raw, sent);
-  raw.end(sent.body);
+  raw.end(measured(raw, sent));
 }
 
 export function cookiesIn(headers: OutgoingHttpHeaders): string[] {
