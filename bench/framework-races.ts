@@ -3,8 +3,9 @@
 //
 // All requests go over loopback from this process, so the figures show what each guard adds.
 //
-// Both hash the body, serialise what they store and take a lease. Semel's log is off, as steadykey
-// has none. Only Semel renews its lease, compares the method and path, and stores every header.
+// Both hash the method, the path and the body, serialise what they store, take a lease and set an
+// expiry. Semel's log is off, as steadykey has none. Only Semel renews its lease, limits the time of
+// its store calls, keeps a history and stores every header.
 // On Express steadykey answers before it stores. A call is timed until that write has ended, or the
 // write would run in the time of the next call, which may be another guard's.
 import { randomUUID } from 'node:crypto';
@@ -69,6 +70,8 @@ const LARGE_INPUTS: Input[] = [
   { title: '600 KB response', calls: 4, reply: LARGE },
 ];
 
+/** Semel's default. */
+const RETENTION_SECONDS = 30 * 24 * 3600;
 const PUBLIC = { scope: 'public' } as const;
 const operation = ({ semel }: Stores) =>
   defineOperation({ name: 'pay', store: semel(), safeToRerun: true });
@@ -86,7 +89,7 @@ async function inPostgres(connectionString: string): Promise<Stores> {
 }
 
 function manager({ peer }: Stores): IdempotencyManager {
-  const keys = new IdempotencyManager(peer());
+  const keys = new IdempotencyManager(peer(), { defaultTtlSeconds: RETENTION_SECONDS });
   const execute = keys.execute.bind(keys);
   keys.execute = (...args) => {
     const call = execute(...args);
@@ -96,11 +99,17 @@ function manager({ peer }: Stores): IdempotencyManager {
   return keys;
 }
 
+/** By default steadykey compares only the body, and would replay one route's answer on another. */
+function fingerprint(request: object): unknown {
+  const { method, url, body } = Object(request);
+  return [method, url, body];
+}
+
 const EDGES: Record<string, Edge> = {
   Express(guard, stores, work) {
     const before = {
       none: [],
-      steadykey: [createIdempotencyMiddleware(manager(stores))],
+      steadykey: [createIdempotencyMiddleware(manager(stores), { fingerprint })],
       semel: [idempotentExpress(operation(stores), PUBLIC)],
     }[guard] as express.RequestHandler[];
     return express().post(
@@ -115,7 +124,8 @@ const EDGES: Record<string, Edge> = {
   async Fastify(guard, stores, work) {
     const app = Fastify();
     const route = async (_: FastifyRequest) => work();
-    if (guard === 'steadykey') await fastifyIdempotency(manager(stores))(app as never);
+    if (guard === 'steadykey')
+      await fastifyIdempotency(manager(stores), { fingerprint })(app as never);
     await app
       .post('/', guard === 'semel' ? idempotentFastify(operation(stores), PUBLIC, route) : route)
       .ready();
@@ -149,9 +159,12 @@ function executeByHand(
   const keys = manager(stores);
   return async (request) => {
     const idempotencyKey = request.headers.get('idempotency-key') ?? '';
-    return Response.json(
-      (await keys.execute(await request.json(), work, { idempotencyKey })).value,
-    );
+    const payload = fingerprint({
+      method: request.method,
+      url: request.url,
+      body: await request.json(),
+    });
+    return Response.json((await keys.execute(payload, work, { idempotencyKey })).value);
   };
 }
 
