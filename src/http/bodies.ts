@@ -24,15 +24,9 @@ export interface WrittenBody {
   readonly bytes: Buffer;
 }
 
-export function storedBody(body: string | Buffer): StoredBody {
-  if (typeof body === 'string') return { body, isBase64Encoded: false };
-  const isBase64Encoded = !isUtf8(body);
-  return { body: body.toString(isBase64Encoded ? 'base64' : 'utf8'), isBase64Encoded };
-}
-
-/** Whether a body that comes as text can be stored as it is. No character takes over three bytes. */
-export function isShortText(body: unknown): body is string {
-  return typeof body === 'string' && body.length * 3 <= MAX_RESPONSE_BYTES;
+export function storedBody(bytes: Buffer): StoredBody {
+  const isBase64Encoded = !isUtf8(bytes);
+  return { body: bytes.toString(isBase64Encoded ? 'base64' : 'utf8'), isBase64Encoded };
 }
 
 /** If the answer's body is the one that the route wrote, it need not be encoded again. */

@@ -7,7 +7,7 @@ export async function fromResponse(response: Response): Promise<HttpResponse> {
 }
 
 /** The same, for a response whose body has been read. */
-export function withBody(response: Response, body: string | Buffer): HttpResponse {
+export function withBody(response: Response, bytes: Buffer): HttpResponse {
   const headers: Record<string, string> = {};
   const cookies: string[] = [];
   for (const [name, value] of response.headers) {
@@ -19,7 +19,7 @@ export function withBody(response: Response, body: string | Buffer): HttpRespons
     statusCode: response.status,
     headers,
     ...(cookies.length > 0 && { cookies }),
-    ...storedBody(body),
+    ...storedBody(bytes),
   };
 }
 

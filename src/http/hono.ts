@@ -9,7 +9,7 @@ import type { Store } from '../store/port.js';
 import { ChainGuard, type Guard } from './chain-guard.js';
 import type { ClaimedRequest } from './claimed-request.js';
 import { asHttpApiEvent } from './fetch/as-event.js';
-import { peekAtRequestBody, readRequestBody } from './fetch/bodies.js';
+import { readRequestBody } from './fetch/bodies.js';
 import { fetchCall } from './fetch/call.js';
 import { RunningRequests } from './fetch/running-requests.js';
 import { responseTo, runRoute } from './fetch/serve.js';
@@ -154,8 +154,6 @@ async function bodyOf({ req }: HonoContext): Promise<Buffer> {
   const { raw } = req;
   // Hono keeps what a validator has read through `c.req`.
   if (raw.bodyUsed) return Buffer.from(await req.arrayBuffer());
-  const peeking = peekAtRequestBody(raw);
-  if (peeking) return peeking;
   const hasAdditions = raw.constructor !== Request || Object.keys(raw).length > 0;
   if (hasAdditions) return readRequestBody(raw.clone());
   // A clone is slow, so a new request takes the place of the used one, as under Hono's `bodyLimit`.

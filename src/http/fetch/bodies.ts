@@ -1,5 +1,4 @@
 import {
-  isShortText,
   MAX_REQUEST_BYTES,
   MAX_RESPONSE_BYTES,
   requestBrokeOff,
@@ -9,31 +8,19 @@ import {
 import { toResponse, withBody } from '../fetch-response.js';
 import { isStream } from '../handler-result.js';
 import type { HttpResponse } from '../response.js';
-import { peekAtLightRequest, textOfLightResponse } from './hono-server.js';
 
 type Body = ReadableStream<Uint8Array>;
 
 /** Uses the body up. So that the handler can still read its own, pass a clone. */
-export function readRequestBody(request: Request): Promise<Buffer> {
+export async function readRequestBody(request: Request): Promise<Buffer> {
+  const { headers } = request;
+  const isShort =
+    Number(headers.get('content-length') ?? Number.NaN) <= MAX_REQUEST_BYTES &&
+    !headers.has('content-encoding');
   // A server can give a whole body without making a stream of it.
-  const reading = isShort(request)
+  const reading = isShort
     ? request.arrayBuffer().then((whole) => Buffer.from(whole))
     : collect(request.body, MAX_REQUEST_BYTES);
-  return wholeBody(reading);
-}
-
-/** Leaves the body for the handler, if the server has a way to do that without a clone. */
-export function peekAtRequestBody(request: Request): Promise<Buffer> | undefined {
-  const reading = isShort(request) ? peekAtLightRequest(request) : undefined;
-  return reading && wholeBody(reading);
-}
-
-function isShort({ headers }: Request): boolean {
-  const length = Number(headers.get('content-length') ?? Number.NaN);
-  return length <= MAX_REQUEST_BYTES && !headers.has('content-encoding');
-}
-
-async function wholeBody(reading: Promise<Buffer | Body>): Promise<Buffer> {
   const bytes = await reading.catch(() => {
     throw requestBrokeOff();
   });
@@ -43,8 +30,6 @@ async function wholeBody(reading: Promise<Buffer | Body>): Promise<Buffer> {
 
 /** The form that is stored. A body that is too long for that stays a stream. */
 export async function readResponse(response: Response): Promise<[HttpResponse, WrittenBody?]> {
-  const text = textOfLightResponse(response);
-  if (isShortText(text)) return [withBody(response, text)];
   const body = await collect(response.body, MAX_RESPONSE_BYTES);
   if (!Buffer.isBuffer(body)) return [{ ...withBody(response, Buffer.alloc(0)), body }];
   const stored = withBody(response, body);

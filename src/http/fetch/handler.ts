@@ -6,7 +6,7 @@ import type { Store } from '../../store/port.js';
 import { type Checked, type HttpCall, HttpGuard } from '../guard.js';
 import type { HttpOptions } from '../options.js';
 import type { HttpOperation, ResultOrStatus } from '../types.js';
-import { peekAtRequestBody, readRequestBody, responseFor } from './bodies.js';
+import { readRequestBody, responseFor } from './bodies.js';
 import { fetchCall } from './call.js';
 import { RunningRequests } from './running-requests.js';
 import { attemptOf, responseTo, runRoute } from './serve.js';
@@ -83,7 +83,7 @@ async function readingCopies(request: Request, check: () => Promise<Checked>): P
 }
 
 function readUnusedBody(request: Request): Promise<Buffer> {
-  if (!request.bodyUsed) return peekAtRequestBody(request) ?? readRequestBody(request.clone());
+  if (!request.bodyUsed) return readRequestBody(request.clone());
   throw invalidUse(
     'The body was read before fetchHandler could compare it. Read request.clone() there, or give a fingerprint.',
   );

@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { isShortText, MAX_RESPONSE_BYTES, storedBody, type WrittenBody } from '../bodies.js';
+import { MAX_RESPONSE_BYTES, storedBody, type WrittenBody } from '../bodies.js';
 import { joined } from '../chunks.js';
 import { headersOfError } from '../http-error.js';
 import { describesResult, type HttpResponse } from '../response.js';
@@ -188,15 +188,17 @@ export class HeldResponse {
     if (this.#isReleased) return this.#endUnheld([]);
     this.hasEnded = true;
     Object.defineProperty(raw, 'writableEnded', { configurable: true, value: true });
-    const body = text === undefined ? this.#keptBody() : storedBody(text);
+    const body = text === undefined ? this.#keptBody() : { body: text, isBase64Encoded: false };
     this.#resolve({ ...this.#head, ...body });
     return raw;
   }
 
   /** A body that comes as one text can be stored as it is. */
   #wholeTextIn([chunk, encoding]: unknown[]): string | undefined {
+    if (typeof chunk !== 'string' || this.#length > 0) return undefined;
     const isUtf8 = typeof encoding !== 'string' || encoding === 'utf8';
-    return this.#length === 0 && isUtf8 && isShortText(chunk) ? chunk : undefined;
+    // No character takes more than three bytes.
+    return isUtf8 && chunk.length * 3 <= MAX_RESPONSE_BYTES ? chunk : undefined;
   }
 
   #keptBody(): ReturnType<typeof storedBody> {
