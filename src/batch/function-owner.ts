@@ -7,19 +7,19 @@ import { loggable, sentence } from '../core/sentence.js';
 import type { Conclusion, RequestReader } from '../operation/run-attempt.js';
 import { processWide } from '../runtime/process-wide.js';
 
-export interface SharingOption {
+export interface FunctionOption {
   /**
-   * Say `true` if this Lambda function replaces another, or does the same work beside it. By
-   * default, a key that one function has claimed is refused to any other.
+   * The name of the Lambda function that this one replaces, or whose work it shares. Default: its
+   * own. A key that was claimed under one name is refused under any other.
    */
-  readonly shareKeys?: boolean;
+  readonly asFunction?: string | undefined;
 }
 
-const sharing = processWide('sharing-keys', () => new AsyncLocalStorage<true>());
+const anyFunction = processWide('as-any-function', () => new AsyncLocalStorage<true>());
 
 /** For work that goes on where another function left off, and so meets the keys that it claimed. */
-export function sharingKeys<T>(work: () => T): T {
-  return sharing.run(true, work);
+export function asAnyFunction<T>(work: () => T): T {
+  return anyFunction.run(true, work);
 }
 
 /**
@@ -28,13 +28,12 @@ export function sharingKeys<T>(work: () => T): T {
  */
 export function ownedByFunction<TSource>(
   reader: RequestReader<TSource>,
-  { shareKeys }: SharingOption,
+  { asFunction }: FunctionOption,
   context: object | undefined,
 ): RequestReader<TSource> {
-  if (shareKeys || sharing.getStore()) return reader;
-  const { functionName } = Object(context);
-  const caller =
-    typeof functionName === 'string' ? functionName : process.env.AWS_LAMBDA_FUNCTION_NAME;
+  if (anyFunction.getStore()) return reader;
+  const name: unknown = asFunction ?? Object(context).functionName;
+  const caller = typeof name === 'string' ? name : process.env.AWS_LAMBDA_FUNCTION_NAME;
   return { ...reader, sender: () => ({ caller }) };
 }
 
@@ -44,6 +43,6 @@ export function isOfOtherFunction(conclusion: Conclusion): boolean {
 
 export function otherFunctionError(operationName: string): SemelError {
   return invalidUse(
-    sentence`Another Lambda function has claimed this key of the operation ${loggable(operationName)}, so this one's work would be skipped as a duplicate. If they are two handlers, give each its own operation. If this one replaces the other or shares its work, keep the operation and the scope, and pass shareKeys: true.`,
+    sentence`Another Lambda function has claimed this key of the operation ${loggable(operationName)}, so this one's work would be skipped as a duplicate. If they are two handlers, give each its own operation. If this one replaces the other or shares its work, keep the operation and the scope, and pass the other's name as asFunction.`,
   );
 }

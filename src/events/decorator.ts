@@ -96,6 +96,15 @@ function guarded(
   name: string,
   ownerOf: OwnerOf,
 ): Method {
+  const workByInstance = new WeakMap<object, Method>();
+  /** Two instances, such as an email and an SMS sender, are two handlers. */
+  function workOf(instance: unknown): Method {
+    const key = Object(instance ?? method);
+    const work = workByInstance.get(key) ?? method.bind(instance);
+    workByInstance.set(key, work);
+    return work;
+  }
+
   async function wrapper(this: unknown, ...args: unknown[]): Promise<unknown> {
     const context = args.find(isContext);
     const isLambdasCall = args.length <= 3 && isContext(args[1]) && isFromHost(args[2]);
@@ -113,7 +122,7 @@ function guarded(
       context,
       middy: isLambdasCall ? args[2] : undefined,
       origin: (isLambdasCall && originOf(args[0])) || { kind: 'call', source: `method ${name}` },
-      handler: method,
+      handler: workOf(this),
       mismatchHint: MISMATCH_HINT,
       work: (attempt) => Reflect.apply(method, this, withAttempt(attempt)),
     });

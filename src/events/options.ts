@@ -1,12 +1,12 @@
-import type { SharingOption } from '../batch/function-owner.js';
+import type { FunctionOption } from '../batch/function-owner.js';
 import { aScope } from '../batch/options.js';
-import { aBoolean, aFunction, between, type Rule } from '../checks/options.js';
+import { aFunction, aText, between, type Rule } from '../checks/options.js';
 import type { ReplayOption } from '../operation/types.js';
 
 export type Key = string | number | undefined;
 
 /** What `eventHandler` and `@idempotent` share. */
-export interface CallOptions<TResult> extends ReplayOption<TResult>, SharingOption {
+export interface CallOptions<TResult> extends ReplayOption<TResult>, FunctionOption {
   /** How long to wait for a running duplicate before `BusyError`. Default: 0. */
   readonly waitSeconds?: number;
 }
@@ -16,7 +16,7 @@ export const EVENT_RULES = {
   scope: aScope,
   fingerprint: aFunction,
   subject: aFunction,
-  shareKeys: aBoolean,
+  asFunction: aText,
   waitSeconds: between(0, 86_400),
   onReplay: aFunction,
 } satisfies Record<string, Rule>;

@@ -1,4 +1,4 @@
-import { sharingKeys } from '../batch/function-owner.js';
+import { asAnyFunction } from '../batch/function-owner.js';
 import { awaitsProvider } from '../core/pending.js';
 import { isSettled, type OperationRecord } from '../core/record.js';
 import { claimResume, escalateFailedResume } from '../core/resume.js';
@@ -61,7 +61,7 @@ async function runResume(
   await within(env, closesAtMs - env.now(), (signal) => {
     signal.addEventListener('abort', () => running.deadline.abort());
     return running
-      .run(async (attempt) => asResponse(await sharingKeys(() => options.resume?.(attempt))), {
+      .run(async (attempt) => asResponse(await asAnyFunction(() => options.resume?.(attempt))), {
         failureIn: transientResponseIn,
       })
       .finally(() => invocation.end());

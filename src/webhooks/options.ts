@@ -1,4 +1,4 @@
-import type { SharingOption } from '../batch/function-owner.js';
+import type { FunctionOption } from '../batch/function-owner.js';
 import {
   aBoolean,
   aFunction,
@@ -14,7 +14,7 @@ import type { Definition } from '../operation/run-attempt.js';
 import type { Selector, SubjectOption } from '../operation/types.js';
 import type { Preset, Webhook } from './preset.js';
 
-interface EventOptions<TPayload> extends SharingOption {
+interface EventOptions<TPayload> extends FunctionOption {
   /** Whose event ids these are, when one operation serves several senders. Default: the preset's name. */
   readonly scope?: string | Selector<Webhook<TPayload>, string>;
   /** What makes two events of one type one piece of work, such as the invoice's id. Default: the event's id. */
@@ -35,7 +35,7 @@ export const WEBHOOK_RULES: Record<keyof WebhookOptions, Rule> = {
   key: aFunction,
   fingerprint: aFunction,
   subject: aFunction,
-  shareKeys: aBoolean,
+  asFunction: aText,
 };
 
 const PRESET_RULES: Record<keyof Omit<Preset, 'secret'>, Rule> = {

@@ -16,7 +16,7 @@ afterEach(() => vi.unstubAllEnvs());
 
 const REFUSED = {
   code: 'SEMEL_INVALID_USE',
-  logText: expect.stringMatching(/give each its own operation.*pass shareKeys: true/),
+  logText: expect.stringMatching(/give each its own operation.*name as asFunction/),
 };
 
 const schedule = { scheduleArn: 'arn:nightly', scheduledTime: '2027-01-01T00:00:00Z' };
@@ -71,27 +71,36 @@ describe.each(edges)('two functions with one operation: %s', (_, edge, options, 
     await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
   });
 
-  it('replays for a renamed function with shareKeys', async () => {
+  it('replays for a renamed function that gives its old name', async () => {
     const { invoke, work } = functions();
     await invoke('old');
-    await invoke('new', { shareKeys: true });
+    await invoke('new', { asFunction: 'old' });
     expect(work).toHaveBeenCalledOnce();
   });
 
-  it('lets it finish what the old one left undone, and only with shareKeys', async () => {
+  it('lets it finish what the old one left undone, and only under its name', async () => {
     const { invoke, work } = functions();
     work.mockRejectedValueOnce(new RetryableError());
     await expect(invoke('old')).rejects.toThrow();
     await expect(invoke('new')).rejects.toMatchObject(REFUSED);
-    await invoke('new', { shareKeys: true });
+    await invoke('new', { asFunction: 'old' });
     expect(work.mock.calls.map(([attempt]) => attempt.number)).toEqual([1, 2]);
+  });
+
+  it.each([
+    ['before', ['sms'], ['new', { asFunction: 'old' }]],
+    ['after', ['new', { asFunction: 'old' }], ['sms']],
+  ])('keeps apart a third function that comes %s a renamed one', async (_, first, second) => {
+    const { invoke } = functions();
+    await invoke(...first);
+    await expect(invoke(...second)).rejects.toMatchObject(REFUSED);
   });
 
   it("does not take a scope of the user's own for a wish to share", async () => {
     const { invoke, work } = functions();
     await invoke('blue', { scope: 'shop' });
     await expect(invoke('green', { scope: 'shop' })).rejects.toMatchObject(REFUSED);
-    await invoke('green', { scope: 'shop', shareKeys: true });
+    await invoke('green', { scope: 'shop', asFunction: 'blue' });
     expect(work).toHaveBeenCalledOnce();
   });
 
@@ -115,7 +124,7 @@ it.each(kinds)('%s parks nothing of another function, and stops', async (_, edge
   await deliver('old', ['a1']);
   await expect(deliver('new', ['a1', 'a2'])).rejects.toMatchObject(REFUSED);
   expect([ran, park.mock.calls]).toEqual([['a1'], []]);
-  expect(failuresOf(await deliver('new', ['a1', 'a2'], { shareKeys: true }))).toEqual([]);
+  expect(failuresOf(await deliver('new', ['a1', 'a2'], { asFunction: 'old' }))).toEqual([]);
   expect(ran).toEqual(['a1', 'a2']);
 });
 
@@ -134,7 +143,7 @@ it.each([
       }).value(busEvent({ order: 1 }), { ...harness.context(), functionName });
     await invoke('email');
     await expect(invoke('sms')).rejects.toMatchObject(REFUSED);
-    expect(await invoke('renamed', { shareKeys: true })).toBe('sent');
+    expect(await invoke('renamed', { asFunction: 'email' })).toBe('sent');
     expect(value).toHaveBeenCalledOnce();
   },
 );

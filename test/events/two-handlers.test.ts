@@ -1,4 +1,4 @@
-import { eventHandler } from 'semel';
+import { eventHandler, eventKey, idempotent } from 'semel';
 import { jobWorker } from 'semel/jobs';
 import { sqsHandler } from 'semel/sqs';
 import { sqsEvent } from 'semel/testing';
@@ -65,4 +65,21 @@ it('refuses a second worker of one job, which would be skipped', async () => {
   await expect(jobWorker(operation, () => 'texted')(event, context)).rejects.toThrow(
     'Two handlers',
   );
+});
+
+it('refuses a second instance of a decorated class on Lambda, and replays for the first', async () => {
+  vi.stubEnv('AWS_LAMBDA_MAX_CONCURRENCY', '4');
+  const { operation, harness } = setUp();
+  class Sender {
+    constructor(readonly channel) {}
+    async send(_event, _context) {
+      return this.channel;
+    }
+  }
+  const guard = idempotent(operation, { scope: 'shop', key: eventKey });
+  const { prototype } = Sender;
+  prototype.send = guard(prototype, 'send', { value: prototype.send }).value;
+  const [email, args] = [new Sender('email'), [busEvent({}), harness.context()]];
+  for (const _ of [1, 2]) expect(await email.send(...args)).toBe('email');
+  await expect(new Sender('sms').send(...args)).rejects.toThrow(REFUSED);
 });

@@ -29,10 +29,10 @@ describe.each(Object.entries(SENDERS))('two endpoints with one operation: %s', (
     expect(await deliver('billing')).toBe(200);
     expect(await deliver('analytics')).toBe(500);
     expect(await deliver('billing')).toBe(200);
-    expect(await deliver('renamed', { shareKeys: true })).toBe(200);
+    expect(await deliver('renamed', { asFunction: 'billing' })).toBe(200);
     expect(work).toHaveBeenCalledOnce();
     expect(refusals()).toMatchObject([
-      { error: { message: expect.stringContaining('pass shareKeys: true') } },
+      { error: { message: expect.stringContaining('name as asFunction') } },
     ]);
   });
 
@@ -46,7 +46,7 @@ describe.each(Object.entries(SENDERS))('two endpoints with one operation: %s', (
     const work = vi.fn();
     const event = sqsEvent({ body: harness.store.sent[0].message.body });
     await jobWorker(operation, work)(event, { ...harness.context(), functionName: 'worker' });
-    expect(await deliver('renamed', { shareKeys: true })).toBe(200);
+    expect(await deliver('renamed', { asFunction: 'billing' })).toBe(200);
     expect(work).toHaveBeenCalledOnce();
   });
 });

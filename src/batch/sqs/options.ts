@@ -1,8 +1,8 @@
 import type { SQSRecord } from 'aws-lambda';
-import { aBoolean, aFunction, anObject, type Rule } from '../../checks/options.js';
+import { aBoolean, aFunction, anObject, aText, type Rule } from '../../checks/options.js';
 import type { AwsClient } from '../../messaging/aws/clients.js';
 import type { Selector, SubjectOption } from '../../operation/types.js';
-import type { SharingOption } from '../function-owner.js';
+import type { FunctionOption } from '../function-owner.js';
 import { aScope, BATCH_RULES, type BatchOptions } from '../options.js';
 
 /** How a queue is read, whatever its messages are. */
@@ -16,7 +16,7 @@ export interface QueueOptions extends BatchOptions {
   readonly client?: AwsClient;
 }
 
-interface MessageOptions extends QueueOptions, SharingOption {
+interface MessageOptions extends QueueOptions, FunctionOption {
   /** The business key. There is no default: a redrive changes `messageId`. */
   readonly key: Selector<SQSRecord, string | number | undefined>;
   /** Default: `sqs`, so that the queue can be renamed or replaced. */
@@ -44,6 +44,6 @@ export const SQS_RULES: Record<keyof SqsOptions, Rule> = {
   scope: aScope,
   fingerprint: aFunction,
   subject: aFunction,
-  shareKeys: aBoolean,
+  asFunction: aText,
   ...QUEUE_RULES,
 };

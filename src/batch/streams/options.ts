@@ -1,12 +1,12 @@
-import { aBoolean, aFunction, type Rule } from '../../checks/options.js';
+import { aBoolean, aFunction, aText, type Rule } from '../../checks/options.js';
 import type { Selector, SubjectOption } from '../../operation/types.js';
-import type { SharingOption } from '../function-owner.js';
+import type { FunctionOption } from '../function-owner.js';
 import { aScope, BATCH_RULES, type BatchOptions } from '../options.js';
 
 /** `failed` also covers a key that is missing, or was used for other content. */
 export type ParkReason = 'failed' | 'under-review' | 'pending';
 
-interface RecordOptions<TRecord> extends BatchOptions, SharingOption {
+interface RecordOptions<TRecord> extends BatchOptions, FunctionOption {
   /** A business key, which also catches a producer that sends twice. Default: the `eventID`. */
   readonly key?: Selector<TRecord, string | number | undefined>;
   /** Default: the stream's ARN. With your own `key` it is `stream`, which outlasts the stream. */
@@ -33,7 +33,7 @@ export const STREAM_RULES: Record<keyof StreamOptions<unknown>, Rule> = {
   scope: aScope,
   fingerprint: aFunction,
   subject: aFunction,
-  shareKeys: aBoolean,
+  asFunction: aText,
   park: aFunction,
   reportBatchItemFailures: aBoolean,
   ...BATCH_RULES,

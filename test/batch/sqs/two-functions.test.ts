@@ -32,7 +32,7 @@ describe.each(adapters)('a topic that feeds two functions with one operation: %s
     expect(refusals()).toMatchObject([
       {
         messageId: 'sms',
-        error: { message: expect.stringContaining('pass shareKeys: true') },
+        error: { message: expect.stringContaining('name as asFunction') },
       },
     ]);
   });
@@ -41,16 +41,16 @@ describe.each(adapters)('a topic that feeds two functions with one operation: %s
     const { deliver, work } = functions();
     expect(await deliver('email', { scope })).toEqual([]);
     expect(await deliver('sms', { scope })).toEqual(['sms']);
-    expect(await deliver('renamed', { scope, shareKeys: true })).toEqual([]);
+    expect(await deliver('renamed', { scope, asFunction: 'email' })).toEqual([]);
     expect(work).toHaveBeenCalledOnce();
   });
 
-  it("lets a renamed function finish the old one's work with shareKeys, once", async () => {
+  it("lets a renamed function finish the old one's work under its name, once", async () => {
     const { deliver, work } = functions();
     work.mockRejectedValueOnce(new RetryableError());
     expect(await deliver('old')).toEqual(['old']);
-    expect(await deliver('new', { shareKeys: true })).toEqual([]);
-    expect(await deliver('newer', { shareKeys: true })).toEqual([]);
+    expect(await deliver('new', { asFunction: 'old' })).toEqual([]);
+    expect(await deliver('newer', { asFunction: 'old' })).toEqual([]);
     expect(work.mock.calls.map(([, attempt]) => attempt.number)).toEqual([1, 2]);
   });
 });
