@@ -19,7 +19,10 @@ import {
 const BUSY_RETRY_SECONDS = 1;
 
 const OTHER_CLAIMS =
-  'The key was first used with other credentials, or under a token with other claims. That request may have succeeded, so check before you use a new key.';
+  'The key was first used with other credentials, such as another cookie, or under a token with other claims. That request may have succeeded, so check before you use a new key.';
+
+const NO_RESPONSE =
+  'The operation finished, but what settled it in place of the handler gave no whole HTTP response.';
 
 export interface AnswerOptions {
   readonly whenBusy?: WhenBusy | undefined;
@@ -79,7 +82,8 @@ function resultOrProblem(settled: Settled, operationId: string): unknown {
   if (state !== 'completed') return problem('closed', { operationId });
   if (outcome.error?.name === RESULT_NOT_KEPT) return problem('already-handled', { operationId });
   const handlerReturnedNothing = !outcome.error && !secondHand && !resumed;
-  return handlerReturnedNothing ? undefined : problem('result-lost', { operationId });
+  if (handlerReturnedNothing) return undefined;
+  return problem('result-lost', { operationId, detail: outcome.error ? undefined : NO_RESPONSE });
 }
 
 /** The response that a value without a status stands for, which can carry the replay's header. */

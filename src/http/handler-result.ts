@@ -50,3 +50,8 @@ export function streamingError(): Error {
     'A streamed response cannot be stored for a replay. Return the whole body, or guard the effect alone with operation.run.',
   );
 }
+
+/** The response is not the route's, and so says nothing of its work. */
+export function answeredTooSoon(): Error {
+  return new Error('Something else, such as a timeout, answered before the route had ended.');
+}

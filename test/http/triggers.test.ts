@@ -1,3 +1,6 @@
+import { gzipSync } from 'node:zlib';
+import middy from '@middy/core';
+import { idempotentHttp } from 'semel/http';
 import { describe, expect, it } from 'vitest';
 import { readRequest } from '../../src/http/lambda/request.js';
 import { albEvent, httpApiEvent, latticeEvent, restEvent } from '../../src/testing/http-events.js';
@@ -24,6 +27,30 @@ describe.each(TRIGGERS)('through %s', (_, eventOf) => {
     expect(problemOf(other)).toBe('422 key-reused');
     expect(work).toHaveBeenCalledOnce();
   });
+
+  it.each(['httpHandler', 'idempotentHttp'])(
+    '%s replays a compressed body only to a retry that accepts it',
+    async (edge) => {
+      const body = gzipSync('ok').toString('base64');
+      const headers = { 'Content-Encoding': 'gzip' };
+      const work = () => ({ statusCode: 201, headers, body, isBase64Encoded: true });
+      const { operation, harness, handler } = serveWith(work);
+      const inMiddy = middy(work).use(idempotentHttp(operation, { scope: 'public' }));
+      const send = (more) =>
+        (edge === 'httpHandler' ? handler : inMiddy)(
+          eventOf({ ...sketch, headers: more }),
+          harness.context(),
+        );
+      const gzip = { 'Accept-Encoding': 'br, gzip' };
+      expect([(await send(gzip)).body, (await send(gzip)).body]).toEqual([body, body]);
+      const plain = await send({});
+      expect([plain.body, plain.isBase64Encoded, headerOf(plain, 'Content-Encoding')]).toEqual([
+        'ok',
+        false,
+        undefined,
+      ]);
+    },
+  );
 
   it('a request that first came through another trigger replays', async () => {
     const { send } = serveWith();

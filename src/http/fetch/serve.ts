@@ -23,7 +23,7 @@ export async function responseTo(request: Request, answer: unknown): Promise<Res
 }
 
 /** An error of the route, of which a framework has made the response. */
-interface RenderedError {
+export interface RenderedError {
   readonly error: Error;
   readonly isHttpError: boolean;
 }

@@ -3,6 +3,7 @@ import { isFetchResponse } from '../../checks/returned.js';
 import { onEarlyTimeout } from '../../middy/early-timeout.js';
 import type { Attempt, InvocationContext } from '../../operation/types.js';
 import type { ClaimedRequest } from '../claimed-request.js';
+import { decodedUnlessAccepted } from '../compression.js';
 import { fromResponse } from '../fetch-response.js';
 import type { HttpCall } from '../guard.js';
 import { isStream } from '../handler-result.js';
@@ -28,6 +29,11 @@ export function lambdaCall<TEvent>(
     translate: (response, operationId) =>
       operationId ? withinLimitOf(trigger, response, operationId) : inShapeOf(trigger, response),
   };
+}
+
+/** A replay or a problem, in an encoding that this request accepts. */
+export function answerFor({ request }: HttpCall<unknown>, answer: unknown): Promise<unknown> {
+  return decodedUnlessAccepted(answer, request.header('accept-encoding')?.join());
 }
 
 /** A request that needs no key, such as a GET, may be answered with a `Response` too. */

@@ -6,7 +6,7 @@ import type { Store } from '../../store/port.js';
 import { HttpGuard } from '../guard.js';
 import type { HttpOptions } from '../options.js';
 import type { HttpOperation, ResultOrStatus } from '../types.js';
-import { lambdaCall, runWatchingMiddy, unguardedResponse } from './call.js';
+import { answerFor, lambdaCall, runWatchingMiddy, unguardedResponse } from './call.js';
 import type { EventOrDefault, HttpEvent, HttpResult } from './events.js';
 
 /** GET, HEAD and OPTIONS requests pass through without an `attempt`. */
@@ -71,9 +71,10 @@ async function serve<TEvent>(
     handler.length > 2 && !isInMiddy
       ? withCallback(handler, event, given)
       : Reflect.apply(handler, undefined, [event, given, ...rest]);
-  const checked = await guard.check(lambdaCall(event, context, isInMiddy));
+  const call = lambdaCall(event, context, isInMiddy);
+  const checked = await guard.check(call);
   if (checked.kind === 'unguarded') return unguardedResponse(event, await callHandler(context));
-  if (checked.kind === 'answered') return checked.response;
+  if (checked.kind === 'answered') return answerFor(call, checked.response);
   return runWatchingMiddy(checked, (attempt) => callHandler(extend(context, { attempt })), rest[0]);
 }
 

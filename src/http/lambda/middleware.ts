@@ -21,7 +21,7 @@ import { isReplayedError } from '../http-error.js';
 import type { HttpOptions } from '../options.js';
 import { namesOneCaller } from '../scope.js';
 import type { HttpOperation } from '../types.js';
-import { lambdaCall, unguardedResponse } from './call.js';
+import { answerFor, lambdaCall, unguardedResponse } from './call.js';
 import type { EventOrDefault, HttpEvent } from './events.js';
 import type { AttemptContext } from './handler.js';
 import { MiddyAnswerer } from './middleware-answer.js';
@@ -47,9 +47,10 @@ export function idempotentHttp<TResult, TSubject, TSteps, TEvent = HttpEvent, TS
 
   return {
     async before(request) {
+      const call = lambdaCall(request.event as never, request.context);
       let checked: Checked;
       try {
-        checked = await guard.check(lambdaCall(request.event as never, request.context));
+        checked = await guard.check(call);
       } catch (error) {
         if (!isReplayedError(error)) throw error;
         return answerer.answer(request, { storedError: error });
@@ -61,7 +62,7 @@ export function idempotentHttp<TResult, TSubject, TSteps, TEvent = HttpEvent, TS
         reporters.set(request, new MiddyReporter(request, checked));
         return undefined;
       }
-      return answerer.answer(request, checked);
+      return answerer.answer(request, { response: await answerFor(call, checked.response) });
     },
     async after(request) {
       const reporter = reporters.get(request);

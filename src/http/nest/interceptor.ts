@@ -6,15 +6,16 @@ import { invalidUse } from '../../core/errors.js';
 import type { NoInfer } from '../../operation/types.js';
 import type { Store } from '../../store/port.js';
 import { ChainGuard } from '../chain-guard.js';
-import type { ClaimedRequest } from '../claimed-request.js';
 import { decodedUnlessAccepted } from '../compression.js';
 import { checkExpress, type Request, type Response } from '../express/check.js';
 import type { RequestOrDefault } from '../express/middleware.js';
 import { HeldResponse } from '../node/held-response.js';
 import { outgoing } from '../node/send.js';
-import { WatchedRoute } from '../node/watched-route.js';
 import type { HttpOptions } from '../options.js';
 import type { HttpOperation } from '../types.js';
+import { watchingMethod } from './method.js';
+import type { Observable } from './observable.js';
+import { WatchedHandler } from './watched-handler.js';
 
 /** The part of Nest's `ExecutionContext` that Semel needs. */
 interface Context {
@@ -26,18 +27,6 @@ interface Context {
 interface Interceptor {
   intercept<T>(context: Context, next: { handle(): T }): Promise<T>;
 }
-
-interface Observer {
-  next(value: unknown): void;
-  error(error: unknown): void;
-  complete(): void;
-}
-
-/** The part of RxJS that Semel needs, so that it does not depend on it. */
-interface Observable {
-  subscribe(observer: Observer): unknown;
-}
-type ObservableClass = new (subscribe: (observer: Observer) => unknown) => Observable;
 
 /**
  * A NestJS interceptor that makes a route safe to retry, on Nest's Express platform. The route
@@ -70,7 +59,11 @@ export function idempotentNest<
       if (checked.kind === 'unguarded') return next.handle();
       if (checked.kind === 'answered') return answerInstead(request, response, checked.response);
       Object.assign(request, { attempt: checked.running.attempt });
-      return watchHandler(checked, response, next.handle() as Observable) as T;
+      const handler = new WatchedHandler(checked, response);
+      const handle = (): Observable => next.handle() as Observable;
+      if (chain.isRouteNext()) return handler.watch(handle()) as T;
+      const watch = { request, method: context.getHandler(), around: handler.aroundMethod };
+      return handler.watch(watchingMethod(watch, handle)) as T;
     },
   };
   return interceptor;
@@ -96,57 +89,4 @@ async function answerInstead(request: Request, response: Response, given: unknow
     held.ended.then(() => held.send(answer)).catch((error) => response.destroy(error));
   }
   throw new HttpException('Semel answered, and the handler did not run.', outgoing(answer).status);
-}
-
-function watchHandler(
-  claimed: ClaimedRequest,
-  response: Response,
-  handler: Observable,
-): Observable {
-  const watcher = new WatchedRoute(claimed, response, response.getHeaders());
-  return new (handler.constructor as ObservableClass)((observer) => {
-    let isRunning = true;
-    const work = new Promise<void>((resolve) => {
-      const end = (): void => {
-        watcher.response.routeHasEnded();
-        isRunning = false;
-        resolve();
-      };
-      // It stays subscribed when Nest gives up, because the handler runs on.
-      claimed.running.call(() =>
-        handler.subscribe({
-          next(value) {
-            // What outer interceptors and filters set from here on is for this request alone.
-            watcher.response.routeHasEnded();
-            observer.next(value);
-          },
-          error(error) {
-            watcher.failed(error, isHttpException(error));
-            end();
-            observer.error(error);
-          },
-          complete() {
-            // A failing status that is set later comes from an exception filter.
-            watcher.isOutOfSight ||= response.statusCode < 400;
-            end();
-            observer.complete();
-          },
-        }),
-      );
-    });
-    watcher.waitFor(work);
-    return () => {
-      // An outer `retry` must meet the claim, and not pass for a second guard inside this one.
-      delete response.locals.attempt;
-      // An outer interceptor has given up on the handler, so the response is not the handler's.
-      watcher.isOutOfSight ||= isRunning;
-      // Nest writes no response for an `Observable` whose client has hung up.
-      if (isRunning && response.destroyed) watcher.response.abandon();
-    };
-  });
-}
-
-function isHttpException(error: unknown): boolean {
-  const { getStatus, getResponse } = Object(error);
-  return typeof getStatus === 'function' && typeof getResponse === 'function';
 }

@@ -62,6 +62,10 @@ export class HeldResponse {
     methods.end = this.#end.bind(this);
     // A stream that was piped here stops when the client hangs up, and never calls `end`.
     raw.on('unpipe', () => raw.destroyed && this.abandon());
+    // Nor does a file that `sendFile` has closed because the client had gone already.
+    raw.on('pipe', (source) =>
+      source.once('close', () => raw.destroyed && !source.readableEnded && this.abandon()),
+    );
   }
 
   /** Somebody waits until the response has been delivered, as `pipeline` does. */

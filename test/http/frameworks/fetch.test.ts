@@ -39,6 +39,16 @@ it('runs nothing for a body that was read before', async () => {
   ]);
 });
 
+it('names the cause when the body was read before the Hono guard', async () => {
+  const { operation, stateOf } = orders();
+  const app = new Hono()
+    .use((c, next) => c.req.raw.text().then(next))
+    .post('/orders', idempotentHono(operation, PUBLIC), (c) => c.text('paid'))
+    .onError((error, c) => c.text(error.message, 500));
+  expect(await (await app.request(post())).text()).toContain('not c.req.raw');
+  expect(await stateOf()).toBeUndefined();
+});
+
 it('leaves the outcome unknown when a streamed body fails', async () => {
   const { operation, stateOf } = orders();
   const body = new ReadableStream({ pull: (controller) => controller.error(new Error('Broke')) });

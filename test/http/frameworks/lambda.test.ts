@@ -7,6 +7,7 @@ import { handle } from '@hono/aws-lambda';
 import express from 'express';
 import Fastify from 'fastify';
 import { Hono } from 'hono';
+import { timeout } from 'hono/timeout';
 import { idempotentExpress } from 'semel/express';
 import { idempotentFastify } from 'semel/fastify';
 import { fetchHandler } from 'semel/fetch';
@@ -148,4 +149,13 @@ it('a key that httpHandler stored replays under Express and Hono', async () => {
       statusCode: 201,
       body: 'first',
     });
+});
+
+it("reports before Hono's timeout answers on Lambda, which freezes the process", async () => {
+  vi.stubEnv('AWS_LAMBDA_RUNTIME_API', '127.0.0.1:1');
+  const { operation, stateOf } = orders({ safeToRerun: true });
+  const never = () => new Promise(() => {});
+  const app = new Hono().post('/orders', idempotentHono(operation, PUBLIC), timeout(20), never);
+  const response = await handle(app)(httpApiEvent({ key: 'k', path: '/orders' }), lambdaContext());
+  expect([response.statusCode, await stateOf()]).toEqual([504, 'retryable']);
 });

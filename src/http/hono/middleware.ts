@@ -1,31 +1,28 @@
-import { invalidUse } from '../core/errors.js';
+import { invalidUse, isSemelError } from '../../core/errors.js';
 import type {
   AnyOperation,
   InvocationContext,
   NoInfer,
   SubjectOption,
-} from '../operation/types.js';
-import type { Store } from '../store/port.js';
-import { ChainGuard, type Guard } from './chain-guard.js';
-import type { ClaimedRequest } from './claimed-request.js';
-import { asHttpApiEvent } from './fetch/as-event.js';
-import { readRequestBody } from './fetch/bodies.js';
-import { fetchCall } from './fetch/call.js';
-import { RunningRequests } from './fetch/running-requests.js';
-import { responseTo, runRoute } from './fetch/serve.js';
-import { toResponse } from './fetch-response.js';
-import { type Checked, isSafeMethod } from './guard.js';
-import { isStream } from './handler-result.js';
-import { chainOf, type HonoContext, watchStreamHelpers } from './hono-context.js';
-import { HeadersOfOthers, withEarlier } from './hono-headers.js';
-import { lambdaArgumentsOf } from './lambda/adapters.js';
-import { lambdaCall } from './lambda/call.js';
-import type { HttpEvent } from './lambda/events.js';
-import { type HttpOptions, REQUEST_RULES, type RequestOptions } from './options.js';
-import { problemFor } from './problem.js';
-import type { HttpResponse } from './response.js';
-import { inheritTraits } from './scope.js';
-import type { HttpOperation } from './types.js';
+} from '../../operation/types.js';
+import type { Store } from '../../store/port.js';
+import { ChainGuard, type Guard } from '../chain-guard.js';
+import { asHttpApiEvent } from '../fetch/as-event.js';
+import { readRequestBody } from '../fetch/bodies.js';
+import { fetchCall } from '../fetch/call.js';
+import { RunningRequests } from '../fetch/running-requests.js';
+import { responseTo } from '../fetch/serve.js';
+import { type Checked, isSafeMethod } from '../guard.js';
+import { lambdaArgumentsOf } from '../lambda/adapters.js';
+import { lambdaCall } from '../lambda/call.js';
+import type { HttpEvent } from '../lambda/events.js';
+import { type HttpOptions, REQUEST_RULES, type RequestOptions } from '../options.js';
+import { problemFor } from '../problem.js';
+import { inheritTraits } from '../scope.js';
+import type { HttpOperation } from '../types.js';
+import { chainOf, type HonoContext } from './context.js';
+import { withEarlier } from './headers.js';
+import { runRest } from './route.js';
 
 export type { HonoContext };
 
@@ -130,6 +127,8 @@ async function check(
   try {
     bytes = await bodyOf(c);
   } catch (error) {
+    // Hono's error handler logs it.
+    if (isSemelError(error, 'SEMEL_INVALID_USE')) throw error;
     return { kind: 'answered', response: problemFor(error) };
   }
   let event: object | undefined;
@@ -153,7 +152,7 @@ function admitOneInnerRequest(invocation: object, operation: AnyOperation, c: Ho
 async function bodyOf({ req }: HonoContext): Promise<Buffer> {
   const { raw } = req;
   // Hono keeps what a validator has read through `c.req`.
-  if (raw.bodyUsed) return Buffer.from(await req.arrayBuffer());
+  if (raw.bodyUsed) return req.arrayBuffer().then((kept) => Buffer.from(kept), refuseUsedBody);
   const hasAdditions = raw.constructor !== Request || Object.keys(raw).length > 0;
   if (hasAdditions) return readRequestBody(raw.clone());
   // A clone is slow, so a new request takes the place of the used one, as under Hono's `bodyLimit`.
@@ -164,30 +163,10 @@ async function bodyOf({ req }: HonoContext): Promise<Buffer> {
   return bytes;
 }
 
-async function runRest(
-  claimed: ClaimedRequest,
-  c: HonoContext,
-  next: () => Promise<void>,
-): Promise<Response> {
-  c.set('attempt' as never, claimed.running.attempt as never);
-  const others = new HeadersOfOthers(c);
-  const helperStatus = watchStreamHelpers(c);
-  const response = await runRoute(claimed, c.req.raw, () => next().then(() => c.res), {
-    // Hono's error handler has turned any error into the response. An `HTTPException` has this method.
-    renderedError: () => c.error && { error: c.error, isHttpError: 'getResponse' in c.error },
-    ownPartOf(given) {
-      const own = others.takeFrom(given);
-      const mayBeBroken = helperStatus() === given.statusCode && !claimed.running.hasCommitted;
-      return mayBeBroken ? asStream(own) : own;
-    },
-  });
-  return others.addTo(response);
-}
-
-/** A stream in the body's place is sent, and is not stored. */
-function asStream(response: HttpResponse): HttpResponse {
-  if (isStream(response.body)) return response;
-  return { ...response, body: toResponse(response).body ?? new Blob([]).stream() };
+function refuseUsedBody(): never {
+  throw invalidUse(
+    'The body was read before idempotentHono could compare it. Read it there through c.req, and not c.req.raw.',
+  );
 }
 
 /** A replay or a problem, with the headers that earlier middleware has set for this request. */

@@ -1,9 +1,10 @@
 // What earlier middleware or the error handler sets may be for one request alone, as a token is.
 // So it is sent, and is not stored.
-import type { HonoContext } from './hono-context.js';
-import { headersOfError } from './http-error.js';
-import type { Pair } from './request.js';
-import { describesResult, type HttpResponse, headerLists, withoutHeaders } from './response.js';
+
+import { headersOfError } from '../http-error.js';
+import type { Pair } from '../request.js';
+import { describesResult, type HttpResponse, headerLists, withoutHeaders } from '../response.js';
+import type { HonoContext } from './context.js';
 
 const FAILURE: unique symbol = Symbol.for('semel.hono-failure');
 

@@ -1,10 +1,11 @@
 // What Hono's context shows of the handlers that follow the guard.
-import type { Chain } from './chain-guard.js';
+import type { Chain } from '../chain-guard.js';
 
 /** The part of Hono's context that Semel needs, so that it does not depend on Hono. */
 export interface HonoContext {
   readonly env: unknown;
   readonly error: Error | undefined;
+  readonly finalized: boolean;
   readonly req: { raw: Request; arrayBuffer(): Promise<ArrayBuffer> };
   get res(): Response;
   set res(response: Response | undefined);
@@ -13,19 +14,30 @@ export interface HonoContext {
   set(name: never, value: never): void;
 }
 
-export function chainOf({ req }: HonoContext): Chain {
+export type HonoHandler = (c: HonoContext, next: unknown) => unknown;
+
+/** The router's own entries for the handlers after the one that is running. */
+export function laterEntriesOf({ req }: HonoContext): [handler: HonoHandler][] {
+  // Only `hono/route` exports this list. It reads it from the request, under a symbol.
+  const [symbol] = Object.getOwnPropertySymbols(Object.getPrototypeOf(req));
+  const matches: [[HonoHandler]][] = (symbol && Object(req)[symbol]?.[0]) ?? [];
+  return matches
+    .slice(Object(req).routeIndex + 1)
+    .map((match) => match?.[0])
+    .filter((entry) => typeof entry?.[0] === 'function');
+}
+
+export function chainOf(c: HonoContext): Chain {
+  const { req } = c;
   let wasPassedOn = false;
   return {
     isRouteNext() {
-      // Only `hono/route` exports this list. It reads it from the request, under a symbol.
-      const [symbol] = Object.getOwnPropertySymbols(Object.getPrototypeOf(req));
-      const matches: [[handler: () => unknown]][] = (symbol && Object(req)[symbol]?.[0]) ?? [];
-      const nextIndex: number = Object(req).routeIndex + 1;
-      const next = matches[nextIndex]?.[0]?.[0];
+      const [next, ...others] = laterEntriesOf(c);
       // What Semel cannot see counts as middleware.
-      if (typeof next !== 'function') return false;
-      if (nextIndex === matches.length - 1) return true;
-      if (next.length > 1) return false;
+      if (!next) return false;
+      if (others.length === 0) return true;
+      if (next[0].length > 1) return false;
+      const nextIndex: number = Object(req).routeIndex + 1;
       // A route before a catch-all, or else middleware that does not declare `next`.
       onDispatch(req, (index) => {
         wasPassedOn ||= index > nextIndex;
