@@ -14,29 +14,36 @@ export interface HonoContext {
   set(name: never, value: never): void;
 }
 
-export type HonoHandler = (c: HonoContext, next: unknown) => unknown;
+export type HonoHandler = (c: HonoContext, next: never) => unknown;
 
-/** The router's own entries for the handlers after the one that is running. */
-export function laterEntriesOf({ req }: HonoContext): [handler: HonoHandler][] {
+/** Where Hono keeps the user's own handler on a wrapper. Semel's wrappers do the same. */
+export const WRAPPED_HANDLER = '__COMPOSED_HANDLER';
+
+/** The router's own entries, from the handler that is running to the last. */
+export function entriesOf({ req }: HonoContext): [handler: HonoHandler][] {
   // Only `hono/route` exports this list. It reads it from the request, under a symbol.
   const [symbol] = Object.getOwnPropertySymbols(Object.getPrototypeOf(req));
   const matches: [[HonoHandler]][] = (symbol && Object(req)[symbol]?.[0]) ?? [];
   return matches
-    .slice(Object(req).routeIndex + 1)
+    .slice(Object(req).routeIndex)
     .map((match) => match?.[0])
     .filter((entry) => typeof entry?.[0] === 'function');
 }
 
-export function chainOf(c: HonoContext): Chain {
+function unwrapped(handler: HonoHandler): HonoHandler {
+  const inner: HonoHandler | undefined = Object(handler)[WRAPPED_HANDLER];
+  return inner ? unwrapped(inner) : handler;
+}
+
+export function chainOf(c: HonoContext, guard: HonoHandler): Chain {
   const { req } = c;
   let wasPassedOn = false;
   return {
     isRouteNext() {
-      const [next, ...others] = laterEntriesOf(c);
-      // What Semel cannot see counts as middleware.
-      if (!next) return false;
+      const [current, next, ...others] = entriesOf(c).map(([handler]) => unwrapped(handler));
+      // What Semel cannot see counts as middleware. `hono/combine` hides several handlers in one.
+      if (current !== guard || !next || next.length > 1) return false;
       if (others.length === 0) return true;
-      if (next[0].length > 1) return false;
       const nextIndex: number = Object(req).routeIndex + 1;
       // A route before a catch-all, or else middleware that does not declare `next`.
       onDispatch(req, (index) => {

@@ -3,7 +3,7 @@
 // claim, the wrapper only calls the handler.
 import { isFetchResponse } from '../../checks/returned.js';
 import { processWide } from '../../runtime/process-wide.js';
-import { type HonoContext, type HonoHandler, laterEntriesOf } from './context.js';
+import { entriesOf, type HonoContext, type HonoHandler, WRAPPED_HANDLER } from './context.js';
 
 /** Where a request that holds a claim keeps its watchers, one for each guard. */
 const WATCHERS: unique symbol = Symbol.for('semel.hono-watchers');
@@ -23,7 +23,7 @@ export class LaterHandlers {
   constructor(c: Watched) {
     this.#c = c;
     c[WATCHERS] = [...(c[WATCHERS] ?? []), this];
-    for (const entry of laterEntriesOf(c))
+    for (const entry of entriesOf(c).slice(1))
       if (!wrappers.has(entry[0])) entry[0] = watched(entry[0]);
   }
 
@@ -69,6 +69,5 @@ function watched(handler: HonoHandler): HonoHandler {
       () => handler(c, next),
     )();
   wrappers.add(wrapper);
-  // Middleware is told from a route by its second parameter.
-  return Object.defineProperty(wrapper, 'length', { value: handler.length });
+  return Object.assign(wrapper, { [WRAPPED_HANDLER]: handler });
 }

@@ -72,15 +72,17 @@ export function idempotentHono<
 ): (c: HonoContext, next: () => Promise<void>) => Promise<void> {
   const guard = new ChainGuard('idempotentHono', operation, takingSource(options));
   const running = new RunningRequests();
-  return async (c, next) => {
+  return async function guardRoute(c, next) {
     if (isSafeMethod(c.req.raw.method)) return next();
     // A guard around the whole app has an attempt too.
     const around = running.outerAttemptOf(c.req.raw);
     if (around) c.set('attempt' as never, around as never);
-    const checked = await check(guard.along(chainOf(c)), operation, c);
+    const checked = await check(guard.along(chainOf(c, guardRoute)), operation, c);
     if (checked.kind === 'unguarded') return next();
     const response = await (checked.kind === 'claimed'
-      ? running.during(c.req.raw, () => runRest(checked, c, next))
+      ? new Promise<Response>((send, reject) => {
+          running.during(c.req.raw, () => runRest(checked, c, next, send)).then(send, reject);
+        })
       : answerInstead(c, checked.response));
     // Or else Hono would merge the two responses, and make a stream of the body.
     c.res = undefined;

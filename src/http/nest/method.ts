@@ -14,8 +14,10 @@ interface Watch {
 }
 
 const current = processWide('nest-methods', () => new AsyncLocalStorage<Watch>());
+/** An interceptor that queues requests may start one in the async context of another. */
+const used = processWide('nest-used-watches', () => new WeakSet<Watch>());
 
-/** Nest calls `method` in the async context of `start`, and that call goes through `around`. */
+/** Nest calls `method` in the async context of `start`. The first such call goes through `around`. */
 export function watchingMethod<T>({ request, method, around }: Watch, start: () => T): T {
   if (!Object.hasOwn(method, 'apply'))
     Object.defineProperty(method, 'apply', { configurable: true, value: watchedApply });
@@ -29,5 +31,7 @@ export function watchingMethod<T>({ request, method, around }: Watch, start: () 
 function watchedApply(this: () => unknown, controller: unknown, args: unknown[] = []): unknown {
   const watch = current.getStore();
   const callMethod = (): unknown => Reflect.apply(this, controller, args);
-  return watch?.method === this ? watch.around(callMethod) : callMethod();
+  if (watch?.method !== this || used.has(watch)) return callMethod();
+  used.add(watch);
+  return watch.around(callMethod);
 }

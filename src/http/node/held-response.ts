@@ -60,12 +60,9 @@ export class HeldResponse {
     // Not a function literal. V8 keeps one that is assigned to a property until its next full
     // collection, and with it the whole request.
     methods.end = this.#end.bind(this);
-    // A stream that was piped here stops when the client hangs up, and never calls `end`.
-    raw.on('unpipe', () => raw.destroyed && this.abandon());
-    // Nor does a file that `sendFile` has closed because the client had gone already.
-    raw.on('pipe', (source) =>
-      source.once('close', () => raw.destroyed && !source.readableEnded && this.abandon()),
-    );
+    // A stream that is piped here stops once the client has hung up, and never calls `end`.
+    const abandonIfGone = (): unknown => raw.destroyed && this.abandon();
+    raw.on('pipe', abandonIfGone).on('unpipe', abandonIfGone);
   }
 
   /** Somebody waits until the response has been delivered, as `pipeline` does. */
@@ -185,6 +182,8 @@ export class HeldResponse {
     const raw = this.#raw;
     if (this.#isReleased) return this.#isDismissed ? raw : this.#endUnheld(args);
     if (this.hasEnded) return raw;
+    // A route that writes in parts may have stopped early, because the client has hung up.
+    if (raw.destroyed && this.#length > 0) this.abandon();
     const text = this.#wholeTextIn(args);
     this.#keep(text === undefined ? args : []);
     const callback = args.find((each) => typeof each === 'function');

@@ -1,6 +1,7 @@
 // Timeouts and hang-ups end a request while its route runs on.
 import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { getRequestListener } from '@hono/node-server';
@@ -9,9 +10,23 @@ import express from 'express';
 import express4 from 'express4';
 import Fastify from 'fastify';
 import { Hono } from 'hono';
+import { every } from 'hono/combine';
 import { HTTPException } from 'hono/http-exception';
 import { timeout as honoTimeout } from 'hono/timeout';
-import { from, map, of, take, throwError, timeout } from 'rxjs';
+import {
+  BehaviorSubject,
+  concat,
+  concatMap,
+  defer,
+  from,
+  lastValueFrom,
+  map,
+  of,
+  Subject,
+  take,
+  throwError,
+  timeout,
+} from 'rxjs';
 import { idempotentExpress } from 'semel/express';
 import { idempotentFastify } from 'semel/fastify';
 import { idempotentHono } from 'semel/http';
@@ -29,11 +44,11 @@ const nestTimeout = (answer) => around(timeout({ each: LIMIT_MS, with: answer })
 const answersLate = (status) => (c, next) =>
   Promise.race([next(), sleep(LIMIT_MS).then(() => c.text('Later', status))]);
 
-function hono(before, after) {
+function hono(before, after, join = (...all) => all) {
   return (operation, work) => {
     const route = async (c) => c.json(await work(), 201);
     const guard = idempotentHono(operation, PUBLIC);
-    const app = new Hono().post('/orders', ...before, guard, ...after, route);
+    const app = new Hono().post('/orders', ...join(...before, guard, ...after), route);
     return getRequestListener(app.fetch, { overrideGlobalObjects: false });
   };
 }
@@ -42,6 +57,11 @@ const nest =
   (later, result = (promise) => promise) =>
   (operation, work) =>
     nestApp([idempotentNest(operation, PUBLIC), later], () => result(work()));
+
+const nestBehind = (earlier) => (operation, work) =>
+  nestApp([earlier, idempotentNest(operation, PUBLIC)], () => work());
+
+const afterAValue = (promise) => concat(of('started'), promise);
 
 const expressAfter = (operation, work) =>
   express().post(
@@ -64,6 +84,20 @@ describe.each([
   ["Nest's, of an Observable", 500, nest(nestTimeout(), from)],
   ["Nest's, as a 400", 400, nest(nestTimeout(() => throwError(() => new BadRequestException())))],
   ["Nest's, as a success", 201, nest(nestTimeout(() => of('Later')))],
+  ["Nest's, as a success before the guard", 201, nestBehind(nestTimeout(() => of('Later')))],
+  [
+    "Nest's, after a first value",
+    201,
+    nest(
+      nestTimeout(() => of('Later')),
+      afterAValue,
+    ),
+  ],
+  [
+    "Hono's, combined with the guard",
+    504,
+    hono([], [honoTimeout(LIMIT_MS)], (...all) => [every(...all)]),
+  ],
   ['one under Express, after the guard', 503, expressAfter],
 ])('a timeout: %s', (_, status, build) => {
   it('keeps the claim until the route ends, and its answer is not stored', async () => {
@@ -97,30 +131,72 @@ it('stores the response of a Hono route that sets c.res and returns it too', asy
   expect(await stateOf()).toBe('completed');
 });
 
-it("stores the first value of a Nest method's Observable, if a later interceptor takes one", async () => {
-  const { operation, stateOf } = orders();
-  const interceptors = [idempotentNest(operation, PUBLIC), around(take(1)), around(map(String))];
-  const send = await listen(await nestApp(interceptors, () => of(7)));
-  expect([(await send()).text, await stateOf()]).toEqual(['7', 'completed']);
+it('takes the same Request for a duplicate after a timeout under Hono', async () => {
+  const { operation } = orders();
+  const { work } = held();
+  const app = new Hono().post('/', idempotentHono(operation, PUBLIC), honoTimeout(20), () =>
+    work(),
+  );
+  const init = { method: 'POST', headers: { 'Idempotency-Key': 'k' } };
+  const request = new Request('http://shop.example/', init);
+  expect([(await app.fetch(request)).status, (await app.fetch(request)).status]).toEqual([
+    504, 409,
+  ]);
+  expect(work).toHaveBeenCalledOnce();
 });
 
-it('does not start a Nest method after a timeout has answered', async () => {
+describe('an interceptor under Nest', () => {
+  it.each(['before', 'after'])('may take one value, %s the guard', async (place) => {
+    const { operation, stateOf } = orders();
+    const interceptors = [around(take(1)), idempotentNest(operation, PUBLIC)];
+    if (place === 'after') interceptors.reverse();
+    const source = new BehaviorSubject('paid');
+    const send = await listen(await nestApp(interceptors, () => source));
+    expect([(await send()).text, await stateOf()]).toEqual(['paid', 'completed']);
+    expect(source.observed).toBe(false);
+  });
+
+  it('may follow the guard of a method whose result has a subscribe method', async () => {
+    const { operation } = orders();
+    const user = { id: 7, subscribe: vi.fn() };
+    const interceptors = [idempotentNest(operation, PUBLIC), around(map(({ id }) => ({ id })))];
+    const send = await listen(await nestApp(interceptors, () => user));
+    expect([(await send()).text, user.subscribe.mock.calls]).toEqual(['{"id":7}', []]);
+  });
+
+  it('may start one request as another ends', async () => {
+    const { operation, stateOf } = orders();
+    const { work, started, release } = held(() => Promise.reject(new BadRequestException()));
+    const queue = new Subject();
+    queue.pipe(concatMap((run) => run())).subscribe();
+    const inTurn = {
+      intercept: (_, next) =>
+        defer(
+          () =>
+            new Promise((resolve, reject) => {
+              if (work.mock.calls.length > 0) release();
+              queue.next(() => lastValueFrom(next.handle()).then(resolve, reject));
+            }),
+        ),
+    };
+    const route = ({ headers }) => (headers['idempotency-key'] === 'k' ? work() : 'paid');
+    const send = await listen(await nestApp([idempotentNest(operation, PUBLIC), inTurn], route));
+    const first = send();
+    await started;
+    const second = await send({ headers: { 'Idempotency-Key': 'other' } });
+    expect([(await first).status, await stateOf(), second.text]).toEqual([400, 'failed', 'paid']);
+  });
+});
+
+it('does not store the part of a response that a route wrote before its client hung up', async () => {
   const { operation, stateOf } = orders();
-  const { work: transform, release } = held();
-  const route = vi.fn();
-  const slowStep = {
-    intercept(_, next) {
-      const rest = next.handle();
-      transform().then(() => rest.subscribe({ error: () => {} }));
-      return from(new Promise(() => {}));
-    },
-  };
-  const interceptors = [idempotentNest(operation, PUBLIC), nestTimeout(), slowStep];
-  const send = await listen(await nestApp(interceptors, route));
-  expect([(await send()).status, await stateOf()]).toEqual([500, UNKNOWN]);
-  release();
-  await sleep(20);
-  expect(route).not.toHaveBeenCalled();
+  const client = new AbortController();
+  const app = express().post('/orders', idempotentExpress(operation, PUBLIC), (_, response) => {
+    response.on('close', () => response.end()).write('half');
+    client.abort();
+  });
+  await expect((await listen(app))({ signal: client.signal })).rejects.toThrow('aborted');
+  await expect.poll(() => stateOf()).toBe(UNKNOWN);
 });
 
 const expressFile = (framework, method) => (operation, work) =>
@@ -145,10 +221,10 @@ it.each([
     "Nest's StreamableFile",
     (operation, work) =>
       nestApp([idempotentNest(operation, PUBLIC)], (_, response) =>
-        work(response).then(() => new StreamableFile(createReadStream(FILE))),
+        work(response).then(() => new StreamableFile(Readable.from(['a', 'b']))),
       ),
   ],
-])('a client that hangs up before %s does not leave its key in progress', async (_, build) => {
+])('a client that hangs up before %s leaves the outcome unknown', async (_, build) => {
   const { operation, stateOf } = orders();
   const client = new AbortController();
   const hangUp = (response) => {
@@ -157,5 +233,5 @@ it.each([
   };
   const send = await listen(await build(operation, hangUp));
   await expect(send({ signal: client.signal })).rejects.toThrow('aborted');
-  await expect.poll(() => stateOf()).toMatch(/^(completed|awaiting_confirmation)$/);
+  await expect.poll(() => stateOf()).toBe(UNKNOWN);
 });

@@ -3,6 +3,7 @@ import { UnauthorizedException } from '@nestjs/common';
 import express5 from 'express';
 import express4 from 'express4';
 import { Hono } from 'hono';
+import { every } from 'hono/combine';
 import { idempotentExpress } from 'semel/express';
 import { idempotentHono } from 'semel/http';
 import { idempotentNest } from 'semel/nest';
@@ -203,4 +204,16 @@ describe('a Nest interceptor that authenticates', () => {
       '201 ann',
     ]);
   });
+});
+
+it.each([
+  ['the guard', (guard, check, route) => [every(guard, check), route]],
+  ['the route', (guard, check, route) => [guard, every(check, route)]],
+])('under Hono, authentication that is combined with %s counts as middleware', async (_, join) => {
+  const guard = idempotentHono(orders().operation, { scope: () => 'acme' });
+  const check = (c, next) => (c.req.header('authorization') ? next() : c.text('', 401));
+  const app = new Hono().post('/orders', ...join(guard, check, (c) => c.text('secret')));
+  const send = await listen(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  expect((await send({ headers: { authorization: 'ann' } })).text).toBe('secret');
+  expect((await send()).problem).toBe('key-reused');
 });
