@@ -12,6 +12,7 @@ export class WatchedHandler {
   /** The later interceptors and the controller's method, as one. */
   #rest!: Observable;
   #isMethodRunning = false;
+  #hasFailed = false;
 
   constructor(claimed: ClaimedRequest, response: Response) {
     this.#response = response;
@@ -29,6 +30,7 @@ export class WatchedHandler {
       // What outer interceptors and filters set from here on is for this request alone.
       gave: () => route.response.routeHasEnded(),
       ended: (failure) => {
+        this.#hasFailed = failure !== undefined;
         if (this.#isMethodRunning) route.failed(answeredTooSoon());
         if (failure) route.failed(failure.error, isHttpException(failure.error));
         // A failing status that is set later comes from an exception filter.
@@ -47,6 +49,8 @@ export class WatchedHandler {
   }
 
   readonly aroundMethod: AroundMethod = async (callMethod) => {
+    // A timeout has fired during a slow pipe, and a retry may hold the key by now.
+    if (this.#hasFailed) throw answeredTooSoon();
     this.#isMethodRunning = true;
     const running = (async () => callMethod())().finally(() => {
       this.#isMethodRunning = false;

@@ -164,6 +164,25 @@ describe('an interceptor under Nest', () => {
     expect([(await send()).text, user.subscribe.mock.calls]).toEqual(['{"id":7}', []]);
   });
 
+  it('that has timed out keeps the method from starting', async () => {
+    const { operation, stateOf } = orders();
+    const { work: slowPipe, release } = held();
+    const route = vi.fn();
+    let late;
+    const slow = {
+      intercept(_, next) {
+        late = slowPipe().then(() => lastValueFrom(next.handle()));
+        return from(late);
+      },
+    };
+    const interceptors = [idempotentNest(operation, PUBLIC), nestTimeout(), slow];
+    const send = await listen(await nestApp(interceptors, route));
+    expect([(await send()).status, await stateOf()]).toEqual([500, UNKNOWN]);
+    release();
+    await expect(late).rejects.toThrow('answered before the route had ended');
+    expect(route).not.toHaveBeenCalled();
+  });
+
   it('may start one request as another ends', async () => {
     const { operation, stateOf } = orders();
     const { work, started, release } = held(() => Promise.reject(new BadRequestException()));
