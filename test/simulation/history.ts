@@ -8,7 +8,7 @@ import {
 } from './actors.js';
 import { type Account, hasFailedStep, type Intent } from './checker/account.js';
 import type { Counts } from './checker/checker.js';
-import { NO_ANSWER, NO_ANSWER_FOR_TWO_HOURS, unknownIn } from './checker/progress.js';
+import { hasVerify, NO_ANSWER, NO_ANSWER_FOR_TWO_HOURS, unknownIn } from './checker/progress.js';
 import { type FaultCounts, Faults } from './faults.js';
 import { Fleet } from './fleet.js';
 import { operator } from './operator.js';
@@ -129,11 +129,12 @@ const CLOSES_OR_FREES = /^(?:claimed|decided-(?:failed|not-applicable|compensate
 /** With the faults over, a pass must ask again about whatever is in review for want of an answer. */
 async function askAgain(world: World): Promise<void> {
   const { simulator, checker, scenario } = world;
+  const acts = scenario.releases.flatMap((release) => release.acts);
   const isUnanswered = ({ record, review, isEvicted }: Account): boolean =>
     record.state === 'manual_review' &&
     (review === NO_ANSWER || review === NO_ANSWER_FOR_TWO_HOURS) &&
-    // A late worker may since have said that its step never began.
-    unknownIn(record, simulator.nowMs).length > 0 &&
+    // A late worker may since have said that its step never began, which leaves nothing to ask.
+    unknownIn(record, simulator.nowMs).some((name) => hasVerify(acts, name)) &&
     !isEvicted &&
     !record.possibleDuplicate;
   const unanswered = checker.accounts.filter(isUnanswered);

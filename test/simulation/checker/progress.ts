@@ -186,6 +186,12 @@ export function unknownIn(after: OperationRecord, nowMs: number): (string | unde
   return isDoubted ? [...open, undefined] : open;
 }
 
+export function hasVerify(acts: readonly Act[], name: string | undefined): boolean {
+  return acts.some(
+    (act) => act.verifies && (act.step === name || (name && act.renamedFrom === name)),
+  );
+}
+
 function isAccepted(
   { steps, pending, attempts }: OperationRecord,
   { step }: Pick<Act, 'step'>,
@@ -202,9 +208,7 @@ function hasAccepted(record: OperationRecord): boolean {
 function unaskedGrounds({ account, after, by, nowMs }: Escalation): string | undefined {
   const { acts } = by.process.release;
   const unknown = unknownIn(after, nowMs);
-  const verifies = (name: string | undefined): boolean =>
-    acts.some((act) => act.verifies && (act.step === name || (name && act.renamedFrom === name)));
-  if (!unknown.every(verifies)) return 'there is no verify';
+  if (!unknown.every((name) => hasVerify(acts, name))) return 'there is no verify';
   if (unknown.length > 0 && account.record.state === 'awaiting_confirmation') return undefined;
   if (Number(after.delivery?.sends) >= MAX_ATTEMPTS) return 'a job was sent five times';
   if (!hasWaited(account, nowMs)) return undefined;
