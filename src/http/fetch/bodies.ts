@@ -29,8 +29,15 @@ export async function readRequestBody(request: Request): Promise<Buffer> {
 }
 
 /** The form that is stored. A body that is too long for that stays a stream. */
-export async function readResponse(response: Response): Promise<[HttpResponse, WrittenBody?]> {
+export async function readResponse(
+  response: Response,
+  { signal }: Request,
+): Promise<[HttpResponse, WrittenBody?]> {
+  const isWholeAnyway = signal.aborted && isFixed(response.body);
   const body = await collect(response.body, MAX_RESPONSE_BYTES);
+  // A stream that watches the signal stops early, and its end looks like any other.
+  if (signal.aborted && !isWholeAnyway)
+    throw new Error('The client hung up, so the streamed response may have been cut short.');
   if (!Buffer.isBuffer(body)) return [{ ...withBody(response, Buffer.alloc(0)), body }];
   const stored = withBody(response, body);
   return [stored, { stored, bytes: body }];
@@ -41,6 +48,16 @@ export function responseFor(answer: unknown, written?: WrittenBody): Response {
   return isStream(body)
     ? new Response(body, toResponse({ ...Object(answer), body: undefined }))
     : toResponse(answer, written);
+}
+
+/** `Response` makes a byte stream of text, bytes or a blob. A route's stream is one only on request. */
+function isFixed(body: Body | null): boolean {
+  try {
+    body?.getReader({ mode: 'byob' }).releaseLock();
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** All the bytes or, once they are over the limit, a stream that starts again from the first. */

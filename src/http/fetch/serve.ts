@@ -48,7 +48,7 @@ export async function runRoute(
   try {
     [given, written] = await running.call(async () => {
       const returned = await route(running.attempt);
-      return isFetchResponse(returned) ? readResponse(returned) : [asResponse(returned)];
+      return isFetchResponse(returned) ? readResponse(returned, request) : [asResponse(returned)];
     });
   } catch (error) {
     return responseFor(await claimed.threw(error));
